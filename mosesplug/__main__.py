@@ -1,0 +1,3 @@
+from mosesplug.cli import main
+
+raise SystemExit(main())

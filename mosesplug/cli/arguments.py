@@ -1,0 +1,73 @@
+"""Arguments that several commands take."""
+
+import argparse
+import math
+import os
+from collections.abc import Callable
+from typing import TYPE_CHECKING, TypeAlias, TypeVar
+
+if TYPE_CHECKING:
+    Commands: TypeAlias = argparse._SubParsersAction[argparse.ArgumentParser]
+else:
+    Commands = object
+
+Number = TypeVar("Number", int, float)
+
+
+def add_command(
+    commands: Commands, name: str, run: Callable[[argparse.Namespace], None], example: str
+) -> argparse.ArgumentParser:
+    """The first line of `run`'s docstring is the summary, and all of it the description."""
+    description = "\n".join(line.strip() for line in (run.__doc__ or "").splitlines())
+    parser = commands.add_parser(
+        name,
+        help=description.partition("\n")[0],
+        description=description,
+        epilog=f"example:\n  mosesplug {example}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.set_defaults(run=run)
+    return parser
+
+
+def ranged(
+    kind: type[Number], fits: Callable[[Number], bool], wanted: str
+) -> Callable[[str], Number]:
+    def convert(text: str) -> Number:
+        try:
+            if fits(value := kind(text)):
+                return value
+        except ValueError:
+            pass
+        raise argparse.ArgumentTypeError(f"expected {wanted}, found {text!r}")
+
+    return convert
+
+
+count = ranged(int, lambda n: n > 0, "a whole number above 0")
+natural = ranged(int, lambda n: 0 <= n < 2**32, "a whole number from 0")
+positive = ranged(float, lambda x: 0 < x < math.inf, "a number above 0")
+
+
+def add_files(
+    parser: argparse.ArgumentParser, flag: str, metavar: str, help_: str, required: bool = False
+) -> None:
+    """Takes `--flag A B` and `--flag A --flag B` alike."""
+    parser.add_argument(
+        flag, metavar=metavar, nargs="+", action="extend", default=[], required=required, help=help_
+    )
+
+
+def add_output(parser: argparse.ArgumentParser, what: str) -> None:
+    parser.add_argument("--output", metavar="FILE", help=f"{what} (default: standard output)")
+
+
+def add_threads(parser: argparse.ArgumentParser) -> None:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    parser.add_argument(
+        "--threads", type=count, default=cores or 1, metavar="N", help="default: all cores"
+    )
+
+
+def add_seed(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--seed", type=natural, default=1, metavar="N", help="default: 1")

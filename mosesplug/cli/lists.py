@@ -1,0 +1,140 @@
+"""The commands that work on n-best lists and translations."""
+
+import logging
+from argparse import Namespace
+
+from mosesplug.cli import arguments
+from mosesplug.cli.arguments import Commands, add_command, add_files
+from mosesplug.errors import MosesplugError
+from mosesplug.formats.files import check_paths, open_output
+from mosesplug.models.design import PAPER_KINDS, PRECISIONS, distinct_labels
+
+log = logging.getLogger(__name__)
+
+
+def add_commands(commands: Commands) -> None:
+    example = (
+        "rescore --model en-de.model --source test.en --nbest test.nbest --weights tuned --best"
+    )
+    parser = add_command(commands, "rescore", rescore, example)
+    add_files(parser, "--model", "MODEL", "weight files")
+    add_files(
+        parser,
+        "--lm",
+        "[KIND:]LM",
+        "ARPA or KenLM models of target words, or with KIND of what `tuples --kind KIND` prints",
+    )
+    add = parser.add_argument
+    add("--source", metavar="F", help="the sentences that were translated")
+    add("--nbest", required=True, metavar="LIST", help="made with -print-alignment-info-in-n-best")
+    add("--weights", metavar="W", help="recompute the totals with these, and sort again")
+    add(
+        "--base-weights",
+        metavar="INI",
+        help="those that made the list: keeps the scores that it hides",
+    )
+    add("--best", action="store_true", help="print only the best text, a line for each source line")
+    add("--precision", choices=PRECISIONS, default=PRECISIONS[0], help="default: %(default)s")
+    arguments.add_output(parser, "the list or the translations")
+    arguments.add_threads(parser)
+
+    parser = add_command(
+        commands, "tune", tune, "tune --nbest dev.rescored --reference dev.de --output tuned"
+    )
+    parser.add_argument("--nbest", required=True, metavar="LIST", help="as `rescore` wrote it")
+    add_files(parser, "--reference", "E", "one file for each set of references", required=True)
+    parser.add_argument(
+        "--method",
+        choices=("mert", "mira"),
+        help="default: mert, but mira if the list has sparse features",
+    )
+    parser.add_argument(
+        "--restarts", type=arguments.natural, metavar="N", help="of MERT (default: 8)"
+    )
+    arguments.add_output(parser, "a [weight] section")
+    arguments.add_seed(parser)
+    arguments.add_threads(parser)
+
+    parser = add_command(
+        commands, "evaluate", evaluate, "evaluate --reference test.de before.de after.de"
+    )
+    parser.add_argument(
+        "--reference",
+        required=True,
+        action="append",
+        metavar="E",
+        help="repeat the option for more references",
+    )
+    parser.add_argument("baseline", metavar="BASELINE")
+    parser.add_argument("systems", metavar="SYSTEM", nargs="*", default=[])
+    parser.add_argument(
+        "--tokenize",
+        choices=("none", "13a", "intl", "zh", "char"),
+        default="none",
+        help="for BLEU (default: none, as the text is tokenised)",
+    )
+    arguments.add_output(parser, "the table")
+    arguments.add_seed(parser)
+    arguments.add_threads(parser)
+
+
+def rescore(args: Namespace) -> None:
+    """Add features to an n-best list, and rank it again."""
+    lms = [_kind_and_path(text) for text in args.lm]
+    inputs = [args.source, args.nbest, args.weights, args.base_weights, *args.model]
+    check_paths([*inputs, *(path for _, path in lms)], args.output)
+    if args.base_weights and not args.weights:
+        raise MosesplugError("--base-weights needs --weights")
+    from mosesplug.formats.nbest import read_nbest
+    from mosesplug.formats.weights import Weights
+    from mosesplug.models.model import Model
+    from mosesplug.models.ngram import NgramModel
+    from mosesplug.rescore.checks import Scorer
+    from mosesplug.rescore.rescore import Rescorer, best_text, list_text, weighted
+
+    base = Weights.read(args.base_weights) if args.base_weights else None
+    new_totals = weighted(Weights.read(args.weights), base) if args.weights else None
+    scorers: list[Scorer] = [Model(path, args.precision) for path in args.model]
+    scorers += [NgramModel(path, kind) for kind, path in lms]
+    labels = distinct_labels(scorer.name for scorer in scorers)
+    rescorer = Rescorer(dict(zip(labels, scorers, strict=True)), new_totals, args.threads)
+    if rescorer.needs_links and not args.source:
+        raise MosesplugError("these models need --source, the sentences that were translated")
+    if args.best and scorers and not new_totals:
+        log.warning("without --weights, --best goes by the list's own totals and not by the models")
+    with open_output(args.output) as out:
+        for result in rescorer.run(read_nbest(args.nbest), args.source):
+            out.write(best_text(result) if args.best else list_text(result))
+
+
+def _kind_and_path(text: str) -> tuple[str | None, str]:
+    kind, colon, path = text.partition(":")
+    return (kind, path) if colon and kind in PAPER_KINDS else (None, text)
+
+
+def tune(args: Namespace) -> None:
+    """Find the feature weights that give an n-best list its best BLEU."""
+    check_paths([args.nbest, *args.reference], args.output)
+    from mosesplug.formats.nbest import read_nbest
+    from mosesplug.rescore import tune as tuner
+    from mosesplug.rescore.pool import TuningSet
+
+    tuning = TuningSet.read(read_nbest(args.nbest), args.reference)
+    restarts = tuner.RESTARTS if args.restarts is None else args.restarts
+    weights = tuner.tune(tuning, args.method, restarts, args.seed, args.threads)
+    with open_output(args.output) as out:
+        out.write("\n".join(["[weight]", *tuning.moses_weights(weights).lines(), ""]).encode())
+
+
+def evaluate(args: Namespace) -> None:
+    """Report BLEU and chrF, and test each system against the baseline.
+
+    Scores and the paired bootstrap test are sacrebleu's.
+    """
+    systems = [args.baseline, *args.systems]
+    check_paths([*args.reference, *systems], args.output)
+    from mosesplug.rescore import evaluate as job
+
+    table = job.evaluate(args.reference, systems, args.tokenize, args.seed).table()
+    with open_output(args.output) as out:
+        out.write(table.encode(errors="surrogateescape") + b"\n")

@@ -1,0 +1,119 @@
+"""Tokenised sentences and their word alignments."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from mosesplug.errors import MosesplugError, StrPath, quote
+from mosesplug.formats.files import read_parallel
+from mosesplug.kernel.struct import Bytes
+from mosesplug.kernel.text import read_link_lines, read_word_lines
+from mosesplug.kernel.tuples import KINDS, Links, TupleBatch, Words, tuple_batch
+
+CHUNK_LINES = 20_000
+
+
+def _joined(lines: Sequence[bytes]) -> Bytes:
+    return np.frombuffer(b"\n".join(lines), np.uint8)
+
+
+def parse_words(lines: Sequence[bytes]) -> Words:
+    text = _joined(lines)
+    keys, offsets = np.empty(len(text) // 2 + 1, np.uint64), np.empty(len(lines) + 1, np.int64)
+    read_word_lines(text, keys, offsets)
+    return Words(keys=keys[: offsets[-1]], offsets=offsets)
+
+
+def parse_links(
+    lines: Sequence[bytes], source: Words, target: Words, path: StrPath, numbers: Sequence[int]
+) -> Links:
+    """Read `source-target` pairs and check them."""
+    text = _joined(lines)
+    pairs, offsets = np.empty((len(text) // 4 + 1, 2), np.int32), np.empty(len(lines) + 1, np.int64)
+    if (malformed := read_link_lines(text, pairs, offsets)) >= 0:
+        message = f"expected links such as '0-0 1-2', found {quote(lines[malformed].strip())}"
+        raise MosesplugError(message, path, numbers[malformed])
+    pairs = pairs[: offsets[-1]]
+
+    lengths = np.empty((len(lines), 2), np.int32)
+    lengths[:, 0], lengths[:, 1] = np.diff(source.offsets), np.diff(target.offsets)
+    limits = lengths.repeat(np.diff(offsets), axis=0)
+    if (pairs >= limits).any():
+        link = (pairs >= limits).any(axis=1).argmax()
+        raise MosesplugError(
+            "link {}-{} is outside its sentence of {} source and {} target words; positions count "
+            "from 0, source first, so check that these files belong together and are not "
+            "swapped".format(*pairs[link], *limits[link]),
+            path,
+            numbers[int(np.searchsorted(offsets, link, side="right")) - 1],
+        )
+    return Links(pairs=pairs, offsets=offsets)
+
+
+@dataclass(frozen=True)
+class Sentences:
+    """Aligned sentence pairs, as text and as keys. A single source serves all the targets."""
+
+    source_lines: Sequence[bytes]
+    target_lines: Sequence[bytes]
+    link_lines: Sequence[bytes]
+    source: Words
+    target: Words
+    links: Links
+
+    @classmethod
+    def parse(
+        cls,
+        source_lines: Sequence[bytes],
+        target_lines: Sequence[bytes],
+        link_lines: Sequence[bytes],
+        path: StrPath,
+        numbers: Sequence[int],
+    ) -> "Sentences":
+        """`path` and `numbers` say where the links stood."""
+        source, target = parse_words(source_lines), parse_words(target_lines)
+        links = parse_links(link_lines, source, target, path, numbers)
+        return cls(source_lines, target_lines, link_lines, source, target, links)
+
+    @classmethod
+    def from_rows(
+        cls, rows: Sequence[tuple[bytes, ...]], path: StrPath, numbers: Sequence[int]
+    ) -> "Sentences":
+        source_lines, target_lines, link_lines = zip(*rows, strict=True)
+        return cls.parse(source_lines, target_lines, link_lines, path, numbers)
+
+    def tuples(self, kind: str) -> TupleBatch:
+        return tuple_batch(KINDS[kind], self.source, self.target, self.links)
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """Parallel files. A language model's corpus has the target alone."""
+
+    target: StrPath
+    source: StrPath | None = None
+    alignment: StrPath | None = None
+
+    def chunks(self) -> Iterator[Sentences]:
+        if self.source is None or self.alignment is None:
+            rows: Iterator[tuple[bytes, ...]] = (
+                (b"", line, b"") for (line,) in read_parallel([self.target])
+            )
+        else:
+            rows = read_parallel([self.source, self.target, self.alignment])
+        first, links = 1, 0
+        while chunk := list(islice(rows, CHUNK_LINES)):
+            numbers = range(first, first + len(chunk))
+            sentences = Sentences.from_rows(chunk, self.alignment or self.target, numbers)
+            yield sentences
+            first, links = numbers.stop, links + len(sentences.links.pairs)
+        if first == 1:
+            raise MosesplugError("the file is empty", self.target)
+        if self.alignment is not None and not links:
+            raise MosesplugError(
+                "holds no links; use the file that train-model.perl writes, such as "
+                "model/aligned.grow-diag-final-and",
+                self.alignment,
+            )

@@ -1,0 +1,134 @@
+"""The feature field of an n-best line: `Name0= v v Name1= v Sparse0_key= v`."""
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+
+import numpy as np
+
+from mosesplug.errors import MosesplugError, StrPath, quote
+from mosesplug.formats.files import split_words
+from mosesplug.kernel.struct import DoubleRows
+
+Layout = dict[str, int]  # the dense labels in order, each with its number of values
+
+
+def is_sparse(label: str) -> bool:
+    return "_" in label  # Moses' own rule
+
+
+def parse_number(token: bytes) -> float:
+    """Raises a ValueError that is fit to show."""
+    try:
+        if math.isfinite(value := float(token)) and b"_" not in token:
+            return value
+    except ValueError:
+        pass
+    raise ValueError(f"expected a finite number, found {quote(token.strip())}")
+
+
+def parse_labelled(text: bytes) -> dict[str, list[float]]:
+    """Labels and their values. Raises a ValueError that is fit to show."""
+    features: dict[str, list[float]] = {}
+    values = None
+    for token in split_words(text):
+        if len(token) > 1 and token.endswith((b"=", b":")):
+            if (label := token[:-1].decode()) in features:
+                raise ValueError(f"{label} stands twice")
+            values = features[label] = []
+        elif values is None:
+            raise ValueError(f"expected a label and a space, as in 'LM0= ', found {quote(token)}")
+        else:
+            values.append(parse_number(token))
+    for label, values in features.items():
+        if not values or (is_sparse(label) and len(values) > 1):
+            raise ValueError(f"{label} has {len(values)} values")
+    return features
+
+
+def layout_of(features: dict[str, list[float]]) -> Layout:
+    return {label: len(values) for label, values in features.items() if not is_sparse(label)}
+
+
+@dataclass(frozen=True)
+class Features:
+    """The values of a run of lines."""
+
+    layout: Layout
+    dense: DoubleRows
+    sparse: list[tuple[int, str, float]] = field(default_factory=list)  # row, label, value
+
+    def row(self, index: int) -> dict[str, list[float]]:
+        return by_label(self.layout, self.dense[index].tolist())
+
+
+def by_label(layout: Layout, values: Iterable[float]) -> dict[str, list[float]]:
+    remaining = iter(values)
+    return {label: list(islice(remaining, count)) for label, count in layout.items()}
+
+
+def parse_features(
+    fields: Sequence[bytes], layout: Layout | None, path: StrPath, numbers: Sequence[int]
+) -> Features:
+    """Every line must have the dense features of `layout`, or else those of the first line."""
+    if layout is not None and (dense := _parse_alike(fields, layout)) is not None:
+        return Features(layout, dense)
+    rows, sparse = [], []
+    for row, text in enumerate(fields):
+        try:
+            features = parse_labelled(text)
+        except ValueError as error:
+            raise MosesplugError(f"in the features, {error}", path, numbers[row]) from None
+        found = layout_of(features)
+        layout = found if layout is None else layout
+        if found != layout:
+            message = f"the features change from {describe(layout)} to {describe(found)}"
+            raise MosesplugError(message, path, numbers[row])
+        rows.append([value for label in layout for value in features[label]])
+        sparse += [(row, label, v[0]) for label, v in features.items() if label not in layout]
+    return Features(layout or {}, np.array(rows, np.float64), sparse)
+
+
+def _parse_alike(fields: Sequence[bytes], layout: Layout) -> DoubleRows | None:
+    """The usual case, a column at a time. None leaves the lines to the parser that explains."""
+    text = b" | ".join([*fields, b""])
+    tokens, width = text.split(), len(layout) + sum(layout.values()) + 1
+    if (
+        len(tokens) != width * len(fields)
+        or b"_" in text
+        or set(tokens[width - 1 :: width]) != {b"|"}
+    ):
+        return None
+    columns: list[list[bytes]] = []
+    for index, (label, count) in enumerate(layout.items()):
+        start = index + len(columns)
+        if not set(tokens[start::width]) <= {f"{label}=".encode(), f"{label}:".encode()}:
+            return None
+        columns += [tokens[start + k :: width] for k in range(1, count + 1)]
+    try:
+        dense = (
+            np.array([list(map(float, column)) for column in columns]).reshape(-1, len(fields)).T
+        )
+    except ValueError:
+        return None
+    return dense if np.isfinite(dense).all() else None
+
+
+def describe(layout: Layout) -> str:
+    return ", ".join(f"{label} ({count})" for label, count in layout.items()) or "none"
+
+
+def with_feature(
+    fields: Sequence[bytes], layout: Layout, label: str, values: DoubleRows
+) -> list[bytes]:
+    """Put a feature at the end of each field, or in its place if `layout` has it."""
+    template = label.encode() + b"=" + b" %.7g" * values.shape[1]
+    texts = [template % tuple(row) for row in values.tolist()]
+    if label not in layout:
+        return [b"%b %b " % (old.rstrip(), text) for old, text in zip(fields, texts, strict=True)]
+    old_text = re.compile(
+        rb"(?<![^ \t])%b[=:](?:[ \t]+[^ \t]+){%d}" % (label.encode(), layout[label])
+    )
+    return [old_text.sub(text, old, 1) for old, text in zip(fields, texts, strict=True)]

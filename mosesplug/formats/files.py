@@ -1,0 +1,119 @@
+"""Reading lines and writing whole files, compressed or not."""
+
+import codecs
+import contextlib
+import lzma
+import os
+import re
+import secrets
+import shutil
+import sys
+import zlib
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import zip_longest
+from pathlib import Path
+from typing import BinaryIO
+
+from isal import isal_zlib
+from xopen import xopen
+
+from mosesplug.errors import MosesplugError, StrPath
+
+MAX_LINE_BYTES = 1 << 20
+
+DAMAGED_ARCHIVE = (EOFError, OSError, lzma.LZMAError, zlib.error, isal_zlib.error)
+split_words = re.compile(rb"[^ \t]+").findall  # as in Moses, nothing else divides words
+
+
+def read_lines(path: StrPath) -> Iterator[bytes]:
+    """The lines of a UTF-8 file or of `-`, without line ends and without a byte-order mark."""
+    with contextlib.ExitStack() as stack:
+        raw = sys.stdin.buffer if path == "-" else stack.enter_context(open(path, "rb"))
+        number = 0
+        try:
+            stream = stack.enter_context(xopen(raw, "rb", threads=0))
+            for number, line in enumerate(iter(partial(stream.readline, MAX_LINE_BYTES), b""), 1):
+                if len(line) == MAX_LINE_BYTES:
+                    raise MosesplugError("the line is past the limit of 1 MiB", path, number)
+                if "\0" in line.decode():
+                    raise UnicodeError  # UTF-16 without its mark decodes, but is full of these
+                # Files joined by `cat` have marks in the middle too.
+                yield line.removeprefix(codecs.BOM_UTF8).rstrip(b"\r\n")
+        except UnicodeError:
+            raise MosesplugError("not UTF-8 text; convert it with iconv", path, number) from None
+        except DAMAGED_ARCHIVE as error:
+            raise MosesplugError(f"cut off or damaged ({error})", path, number + 1) from None
+
+
+@contextlib.contextmanager
+def replacing(path: StrPath) -> Iterator[BinaryIO]:
+    """A stream whose bytes become the file at `path` if, and only if, the block succeeds."""
+    if Path(path).exists() and not Path(path).is_file():  # a pipe or a device
+        with open(path, "wb") as stream:
+            yield stream
+        return
+    final = Path(path).resolve()
+    draft = final.with_name(f".{final.name[:100]}.{secrets.token_hex(4)}.part")
+    try:
+        with open(draft, "xb") as stream:
+            if final.exists():
+                shutil.copymode(final, draft)
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        draft.replace(final)
+    except OSError as error:
+        if error.filename in (None, str(draft)):
+            error.filename = os.fspath(path)
+        raise
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def open_output(path: StrPath | None) -> Iterator[BinaryIO]:
+    """Standard output, or a file that appears whole and is compressed as its suffix says."""
+    if path is None or path == "-":
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+        return
+    with replacing(path) as stream:
+        if compression := compression_of(path):
+            with xopen(stream, "wb", format=compression, threads=0) as compressed:
+                yield compressed
+        else:
+            yield stream
+
+
+def compression_of(path: StrPath) -> str | None:
+    suffix = Path(path).suffix[1:]
+    return suffix if suffix in ("gz", "xz", "bz2", "zst") else None
+
+
+def check_paths(inputs: Iterable[StrPath | None], output: StrPath | None = None) -> None:
+    """Refuse, before any work, what would fail at its end or destroy an input."""
+    paths = [path for path in inputs if path is not None]
+    if paths.count("-") > 1:
+        raise MosesplugError("only one input can be standard input")
+    existing = [os.stat(path) for path in paths if path != "-"]
+    if output is None or output == "-":
+        return
+    target = Path(output)
+    if target.is_dir():
+        raise MosesplugError("the output is a directory; name a file", output)
+    if not target.resolve().parent.is_dir():
+        raise MosesplugError("the output's directory does not exist", output)
+    if target.is_file() and any(os.path.samestat(target.stat(), other) for other in existing):
+        raise MosesplugError("the output is also an input; choose another name", output)
+
+
+def read_parallel(paths: list[StrPath]) -> Iterator[tuple[bytes, ...]]:
+    """Line by line through files that must have the same length."""
+    for number, row in enumerate(zip_longest(*map(read_lines, paths)), 1):
+        if None in row:
+            ended = paths[row.index(None)]
+            longer = next(path for path, line in zip(paths, row, strict=True) if line is not None)
+            message = f"the files differ in length: {ended} has only {number - 1} lines"
+            raise MosesplugError(message, longer, number)
+        yield row

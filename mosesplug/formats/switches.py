@@ -1,0 +1,58 @@
+"""Moses' command line, on top of the ini whose sections it overrides."""
+
+import re
+from collections.abc import Sequence
+
+from mosesplug.errors import MosesplugError, StrPath
+from mosesplug.formats.ini import Ini
+
+_SWITCH = re.compile(r"--?([^\d-].*)")  # not a negative number, and not `-`
+_LONG_NAMES = {
+    "con": "consensus-decoding",
+    "f": "config",
+    "i": "input-file",
+    "lmbr": "lminimum-bayes-risk",
+    "mbr": "minimum-bayes-risk",
+    "osg": "output-search-graph",
+    "T": "translation-details",
+    "xi": "xml-input",
+}
+
+
+class Switches:
+    def __init__(self, arguments: Sequence[str], ini: Ini) -> None:
+        self.ini = ini
+        self._given: dict[str, list[str]] = {}
+        values = None
+        for argument in arguments:
+            if switch := _SWITCH.fullmatch(argument):
+                values = []  # only the first use of a switch counts
+                self._given.setdefault(_LONG_NAMES.get(switch[1], switch[1]), values)
+            elif values is None:
+                raise MosesplugError(f"expected a Moses switch, found {argument!r}")
+            else:
+                values.append(argument)
+
+    @classmethod
+    def with_ini(cls, arguments: Sequence[str], default: StrPath) -> "Switches":
+        switches = cls(arguments, Ini(default, ()))
+        switches.ini = Ini.read(next(iter(switches.take("config")), default))
+        return switches
+
+    def has(self, name: str) -> bool:
+        return name in self._given or bool(self.ini.section(name))
+
+    def value(self, name: str) -> str:
+        return next(iter(self._given.get(name, [])), "") or self.ini.value(name)
+
+    def is_on(self, name: str) -> bool:
+        return self.has(name) and self.value(name).lower() not in ("0", "false", "no")
+
+    def take(self, name: str) -> list[str]:
+        """A setting's values, which Moses will then see neither here nor in the ini."""
+        entries = self.ini.section(name)
+        self.ini = self.ini.without(entry.number for entry in entries)
+        return self._given.pop(name, None) or [entry.text for entry in entries]
+
+    def arguments(self) -> list[str]:
+        return [word for name, values in self._given.items() for word in (f"-{name}", *values)]

@@ -1,0 +1,228 @@
+"""The context model, for scoring. docs/models.md gives its equations.
+
+A step points at a slot: NULL, the end or a source word. With h hidden units and the slots padded
+to p, a history's vectors are [output term h, state h, cell h, pointer p, used p].
+"""
+
+import numpy as np
+
+from mosesplug.kernel.jit import inline, inner, view
+from mosesplug.kernel.keys import NULL
+from mosesplug.kernel.layers import (
+    IMPOSSIBLE,
+    Matrix,
+    Units,
+    add_scaled,
+    exp,
+    f32,
+    log_normaliser,
+    lstm_cell,
+    make_units,
+    multiply,
+    multiply_all,
+    padded,
+    set_units,
+)
+from mosesplug.kernel.simd import LANES, dot
+from mosesplug.kernel.struct import FloatRows, Floats, Ints, Keys, Struct, aligned
+from mosesplug.kernel.vocabulary import Vocabulary, look_up
+
+END = -2  # the position of the step that ends a sentence; NULL has -1
+FIRST_WORD_SLOT = 2  # a position's slot is this much higher
+JUMP_LIMIT = 14  # longer jumps look alike
+JUMP_TERMS = 2 * JUMP_LIMIT + 2  # one for each distance, then one for "already used"
+
+_CACHED_WORDS = 4096
+_NEGLIGIBLE = f32(1e-6)  # a slot with less attention than this is left out of the mean
+
+
+class Reader(Struct):
+    """One direction of the source LSTM."""
+
+    from_word: Matrix
+    recurrent: Matrix
+
+
+class ContextNetwork(Struct):
+    hidden: int
+    source_vectors: FloatRows
+    target_vectors: FloatRows
+    end_and_null: FloatRows
+    rightward: Reader
+    leftward: Reader
+    from_slot: Matrix  # rows: history gates 4h, chosen h, attended h, key h, roles
+    from_word: Matrix  # a target word's part of the history gates
+    recurrent: Matrix
+    from_state: Matrix  # rows: output term h, jump terms
+
+
+class ContextWork(Struct):
+    """What one thread keeps for the sentence in hand."""
+
+    slot_count: int
+    embedded: FloatRows  # [source word]
+    reader_gates: FloatRows  # [source word]
+    slots: FloatRows  # [slot]
+    slot_terms: FloatRows  # [slot] from_slot applied to it
+    weights: Floats  # [slot]
+    state: Units
+    gates: FloatRows  # two rows of scratch
+    zeros: Floats
+    word_terms: FloatRows  # from_word applied to recent target words
+    word_row: Ints  # [entry] its row there, or -1
+    words_cached: int
+
+
+def make_work(network: ContextNetwork, words: int) -> ContextWork:
+    size, slots = network.hidden, padded(words + FIRST_WORD_SLOT)
+    entries = len(network.target_vectors)
+    return ContextWork(
+        embedded=aligned((words, size)),
+        reader_gates=aligned((words, 2 * size)),
+        slots=aligned((slots, size)),
+        slot_terms=aligned((slots, len(network.from_slot.bias))),
+        weights=aligned(slots),
+        state=make_units(size),
+        gates=aligned((2, 4 * size)),
+        zeros=aligned(size),
+        word_terms=aligned((min(entries, _CACHED_WORDS), 4 * size)),
+        word_row=np.full(entries, -1, np.int32),
+    )
+
+
+@inline
+def _slot_room(work: ContextWork) -> int:
+    return (work.slot_count + LANES - 1) // LANES * LANES
+
+
+@inline
+def floats_per_history(network: ContextNetwork, work: ContextWork) -> int:
+    return 3 * network.hidden + 2 * _slot_room(work)
+
+
+@view
+def chosen_term(network: ContextNetwork, work: ContextWork, position: int) -> Floats:
+    return work.slot_terms[position + FIRST_WORD_SLOT][4 * network.hidden :]
+
+
+@inline
+def position_score(network: ContextNetwork, vectors: Floats, position: int) -> np.float32:
+    return f32(vectors[3 * network.hidden + position + FIRST_WORD_SLOT])
+
+
+@inline
+def role_score(network: ContextNetwork, work: ContextWork, position: int, role: int) -> np.float32:
+    return f32(work.slot_terms[position + FIRST_WORD_SLOT, 7 * network.hidden + role])
+
+
+@inner
+def _read_one_way(reader: Reader, work: ContextWork, length: int, backwards: bool) -> None:
+    """Add one direction's states to its half of each word's slot."""
+    half = len(work.zeros) // 2
+    multiply_all(reader.from_word, work.embedded[:length], work.reader_gates)
+    gates, state, cell = work.gates[0], work.gates[1][:half], work.gates[1][half : 2 * half]
+    for i in range(half):
+        state[i] = cell[i] = 0
+    for k in range(length):
+        word = length - 1 - k if backwards else k
+        for row in range(4 * half):
+            gates[row] = work.reader_gates[word, row] + dot(reader.recurrent.rows[row], state)
+        lstm_cell(gates, cell, cell, state)
+        start = half if backwards else 0
+        add_scaled(work.slots[FIRST_WORD_SLOT + word][start : start + half], f32(1), state)
+
+
+@inner
+def read_source(
+    network: ContextNetwork, work: ContextWork, vocabulary: Vocabulary, source: Keys
+) -> None:
+    """Do, once a sentence, everything that depends on the source alone."""
+    size = network.hidden
+    work.slot_count = FIRST_WORD_SLOT + len(source)
+    for slot in range(FIRST_WORD_SLOT):
+        for i in range(size):
+            work.slots[slot, i] = network.end_and_null[slot, i]
+    for word in range(len(source)):
+        vector = network.source_vectors[look_up(vocabulary, source[word], NULL)[0]]
+        for i in range(size):
+            work.embedded[word, i] = work.slots[FIRST_WORD_SLOT + word, i] = vector[i]
+    for direction in range(2):
+        reader = network.leftward if direction else network.rightward
+        _read_one_way(reader, work, len(source), direction == 1)
+    multiply_all(network.from_slot, work.slots[: work.slot_count], work.slot_terms)
+    for slot in range(work.slot_count):
+        roles = work.slot_terms[slot][7 * size :]
+        normaliser = log_normaliser(roles, work.weights)
+        for role in range(len(roles)):
+            roles[role] -= normaliser
+
+
+@inner
+def _word_row(network: ContextNetwork, work: ContextWork, entry: int) -> int:
+    """Folding every word at load would take four times the memory of the vectors."""
+    if work.word_row[entry] < 0:
+        if work.words_cached == len(work.word_terms):
+            for other in range(len(work.word_row)):
+                work.word_row[other] = -1
+            work.words_cached = 0
+        work.word_row[entry] = work.words_cached
+        vector = network.target_vectors[entry : entry + 1]
+        multiply_all(network.from_word, vector, work.word_terms[work.words_cached :])
+        work.words_cached += 1
+    return int(work.word_row[entry])
+
+
+@inner
+def advance(
+    network: ContextNetwork,
+    work: ContextWork,
+    before: Floats,
+    position: int,
+    entry: int,
+    out: Floats,
+) -> None:
+    """The vectors of the history `before` (empty at the start) followed by one step."""
+    size, room = network.hidden, _slot_room(work)
+    old = before[size:] if len(before) else work.zeros
+    gates = work.gates[0]
+    set_units(work.state, old)
+    multiply(network.recurrent, 0, work.state, gates)
+    word_term = work.word_terms[_word_row(network, work, entry)]
+    slot_term = work.slot_terms[position + FIRST_WORD_SLOT]
+    for i in range(len(gates)):
+        gates[i] += word_term[i] + slot_term[i]
+    state = out[size : 2 * size]
+    lstm_cell(gates, old[size:] if len(before) else old, out[2 * size : 3 * size], state)
+
+    # No jump leads to the end, so its place in `used` holds the last word's slot.
+    used, used_before = out[3 * size + room :], before[3 * size + room :]
+    for slot in range(room):
+        used[slot] = used_before[slot] if len(before) else f32(0)
+    if position >= 0:
+        used[position + FIRST_WORD_SLOT] = 1
+    if position >= 0 or not len(before):
+        used[0] = max(position, -1) + FIRST_WORD_SLOT
+
+    set_units(work.state, state)
+    terms = gates[: len(network.from_state.bias)]
+    multiply(network.from_state, 0, work.state, terms)
+    pointer, jumps, last = out[3 * size : 3 * size + room], terms[size:], int(used[0])
+    for slot in range(work.slot_count):
+        logit = dot(state, work.slot_terms[slot][6 * size :])
+        if slot >= FIRST_WORD_SLOT:
+            logit += jumps[min(max(slot - last, -JUMP_LIMIT), JUMP_LIMIT) + JUMP_LIMIT]
+            logit += jumps[JUMP_TERMS - 1] * used[slot]
+        pointer[slot] = logit
+    for slot in range(work.slot_count, room):
+        pointer[slot] = IMPOSSIBLE
+    normaliser = log_normaliser(pointer, work.weights)
+
+    output_term, weights = out[:size], work.weights
+    for slot in range(room):
+        pointer[slot] -= normaliser
+        weights[slot] = exp(pointer[slot])
+    for i in range(size):
+        output_term[i] = terms[i]
+    for slot in range(work.slot_count):
+        if weights[slot] > _NEGLIGIBLE:
+            add_scaled(output_term, weights[slot], work.slot_terms[slot][5 * size :])

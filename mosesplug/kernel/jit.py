@@ -1,0 +1,118 @@
+"""How kernels are compiled and where they are cached.
+
+No kernel uses fastmath. With 8-bit activations a last-digit difference can flip a rounding, so
+every caller, on every CPU, has to do the same float operations in the same order.
+"""
+
+import contextlib
+import hashlib
+import logging
+import os
+import tempfile
+from collections.abc import Callable, Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event, types
+from platformdirs import user_cache_path
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Kernels do not allocate, so they can do without Numba's reference counting.
+_OPTIONS = {"error_model": "numpy", "_nrt": False}
+_INNER = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+
+
+def inner(function: Function) -> Function:
+    """Compile a kernel that only other kernels call."""
+    return cast(Function, _widening(numba.njit(**_INNER)(function)))
+
+
+def inline(function: Function) -> Function:
+    """Compile a small kernel into each of its callers, whose loops can then be vectorised."""
+    return cast(Function, _widening(numba.njit(forceinline=True, **_INNER)(function)))
+
+
+def view(function: Function) -> Function:
+    """Paste a function that returns part of an array into its callers: no kernel can return one."""
+    return cast(Function, numba.njit(inline="always", **_INNER)(function))
+
+
+def kernel(function: Function) -> Function:
+    """Compile a kernel that Python calls."""
+    with _private_cache() as usable:
+        compiler = numba.njit(nogil=True, cache=usable, no_cfunc_wrapper=True, **_OPTIONS)
+        return cast(Function, compiler(function))
+
+
+def c_address(signature: Any) -> Callable[[Callable[..., Any]], int]:
+    """Compile a kernel that C calls, and give its address."""
+
+    def compile_for_c(function: Callable[..., Any]) -> int:
+        with _private_cache() as usable:
+            compiled = numba.cfunc(signature, cache=usable, **_OPTIONS)(function)
+        _C_FUNCTIONS.append(compiled)
+        return int(compiled.address)
+
+    return compile_for_c
+
+
+_C_FUNCTIONS: list[Any] = []  # keeps their code alive
+
+
+def _widening(dispatcher: Any) -> Any:
+    """Pass every signed integer as an int64, or each width and each literal compiles a copy."""
+    template_for = dispatcher.get_call_template
+
+    def widened(argument: Any) -> Any:
+        is_signed = isinstance(argument, types.Integer) and argument.signed
+        return types.int64 if is_signed else types.unliteral(argument)
+
+    dispatcher.get_call_template = lambda args, kws: template_for(tuple(map(widened, args)), kws)
+    return dispatcher
+
+
+@cache
+def _cache_directory() -> Path | None:
+    # Numba overlooks edits to a callee in another file, so the name covers all kernel sources.
+    digest = hashlib.sha256(f"{numba.__version__} {numba.config.BOUNDSCHECK}".encode())
+    for source in sorted(Path(__file__).parent.glob("*.py")):
+        digest.update(source.read_bytes())
+    root = Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache_path())
+    directory = root / "mosesplug" / digest.hexdigest()[:16]
+    try:
+        directory.mkdir(mode=0o700, parents=True, exist_ok=True)  # Numba's files are pickles
+        tempfile.TemporaryFile(dir=directory).close()
+    except OSError:
+        return None
+    return directory
+
+
+@contextlib.contextmanager
+def _private_cache() -> Iterator[bool]:
+    """Point Numba at our directory without moving the cache of the program that imports us."""
+    directory, theirs = _cache_directory(), numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = str(directory or "")
+    try:
+        yield directory is not None
+    finally:
+        numba.config.CACHE_DIR = theirs
+
+
+class _CompileNotice(event.Listener):  # type: ignore[misc]
+    """Explains the pause of a first run."""
+
+    given = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.given and started.data["dispatcher"].__module__.startswith("mosesplug."):
+            self.given = True
+            logging.getLogger(__name__).info("compiling kernels; later runs reuse them")
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())

@@ -1,0 +1,246 @@
+"""The one way to score: begin a sentence, prepare a phrase pair, extend a state by it.
+
+Moses extends by one phrase at a time. The rescorer and the Python API pass a whole translation
+as one phrase. Scores are [predicted, unknown], or [target, position, role, unknown].
+"""
+
+import numpy as np
+
+from mosesplug.kernel import context
+from mosesplug.kernel.jit import inline, inner, kernel
+from mosesplug.kernel.keys import BOUNDARY, find, pair_key
+from mosesplug.kernel.session import FULL, OK, Estimates, Model, Session, State
+from mosesplug.kernel.struct import DoubleRows, Doubles, IntRows, Keys
+from mosesplug.kernel.tree import BOUNDARY_STEP, NONE, add_node, child
+from mosesplug.kernel.tuples import Links, Words, build_tuples, links_of, source_position, words_of
+from mosesplug.kernel.vocabulary import look_up, view_key
+
+_PREDICTED, _POSITION, _ROLE = range(3)  # the count of unknown items comes last
+
+
+@inner
+def _estimate(estimates: Estimates, key: np.uint64, condition: np.uint64) -> float:
+    row = find(estimates.rows, key)
+    if row < 0:
+        row = find(estimates.rows, condition)
+    return float(estimates.values[row]) if row >= 0 else estimates.default
+
+
+@inner
+def _fill_step(
+    model: Model, step: np.void, source: np.uint64, target: np.uint64, position: int
+) -> None:
+    predicted, view = model.predicted, model.predicted.view_index
+    step["position"] = position
+    step["source"] = look_up(model.sources, source, target)[0]
+    step["target"] = look_up(model.targets, source, target)[0]
+    if position == context.END:
+        step["tuple"], step["predicted"], step["seen"] = (
+            model.tuples.boundary,
+            predicted.boundary,
+            1,
+        )
+    else:
+        step["tuple"] = look_up(model.tuples, source, target)[0]
+        step["predicted"], step["seen"] = look_up(predicted, source, target)
+    if model.is_context:
+        step["condition"] = position
+        step["key"] = pair_key(position, step["target"])
+    else:
+        step["condition"] = step["source"] if model.sees_source else 0
+        sides = pair_key(step["source"], step["target"])
+        step["key"] = pair_key(pair_key(step["tuple"], step["seen"]), sides)
+    key = pair_key(source, target) if model.sees_source else view_key(view, source, target)
+    step["estimate"] = _estimate(model.step_estimates, key, source if model.sees_source else key)
+
+
+@inline
+def has_word_room(session: Session, source_words: int, target_words: int) -> bool:
+    session.wanted_words = max(source_words, target_words)
+    return session.wanted_words <= len(session.source)
+
+
+@inline
+def _has_record_room(session: Session, more: int) -> bool:
+    used = max(session.step_count, session.option_count, session.node_count, session.drop_count)
+    session.wanted_records = used + more + 1
+    return session.wanted_records <= len(session.nodes)
+
+
+@inner
+def begin(session: Session, source: Keys, state: State) -> int:
+    """Forget the last sentence, read this one, and set `state` to the empty translation."""
+    model = session.model
+    session.wanted_source = len(source)
+    if len(source) > len(session.dropped_step):
+        return FULL
+    session.source_length, session.floats_per_node = len(source), model.hidden
+    if model.is_context:
+        context.read_source(model.context, session.context, model.sources, source)
+        session.floats_per_node = context.floats_per_history(model.context, session.context)
+    session.option_count = session.node_count = session.branch_count = session.drop_count = 0
+    session.vectors_used, session.epoch, session.hidden_branch = 0, 0, NONE
+    _fill_step(model, session.steps[BOUNDARY_STEP], BOUNDARY, BOUNDARY, context.END)
+    session.step_count = 1
+    state.node = add_node(session, NONE, BOUNDARY_STEP)
+    state.drop, state.recent = NONE, 0
+    return OK
+
+
+@inner
+def _stage_steps(session: Session, start: int, source: Keys, target: Keys, links: IntRows) -> int:
+    """Look up the tuples of a phrase pair, and leave them just past the steps in use."""
+    if not has_word_room(session, len(source), len(target)):
+        return FULL
+    if not _has_record_room(session, len(source) + len(target)):
+        return FULL
+    tuples = session.tuples
+    build_tuples(tuples, session.model.kind, source, target, links)
+    for k in range(tuples.count):
+        position = source_position(tuples, k)
+        step = session.steps[session.step_count + k]
+        position += start if position >= 0 else 0
+        _fill_step(session.model, step, tuples.source_keys[k], tuples.target_keys[k], position)
+    return OK
+
+
+@inline
+def _count_unknown(model: Model, step: np.void, scores: Doubles) -> None:
+    scores[model.feature_count - 1] += model.sharers[step["predicted"]] > 0
+
+
+@inline
+def _clear(scores: Doubles) -> None:
+    for i in range(len(scores)):
+        scores[i] = 0
+
+
+@inner
+def estimate(session: Session, source: Keys, target: Keys, links: IntRows, scores: Doubles) -> int:
+    """Guess a phrase pair's scores from counts. Moses asks this for its whole table."""
+    model = session.model
+    if _stage_steps(session, 0, source, target, links) != OK:
+        return FULL
+    _clear(scores)
+    for k in range(session.tuples.count):
+        step = session.steps[session.step_count + k]
+        scores[_PREDICTED] += step["estimate"]
+        _count_unknown(model, step, scores)
+    if model.is_context:
+        scores[_POSITION] = model.position_estimate * len(target)
+        for s in range(len(source)):
+            key = pair_key(source[s], session.tuples.roles[s])
+            scores[_ROLE] += _estimate(model.role_estimates, key, source[s])
+    return OK
+
+
+@inner
+def prepare(session: Session, start: int, source: Keys, target: Keys, links: IntRows) -> int:
+    """Add an option, the session's last, for a phrase pair whose source begins at `start`."""
+    model, tuples = session.model, session.tuples
+    if _stage_steps(session, start, source, target, links) != OK:
+        return FULL
+    option = session.options[session.option_count]
+    option["first_step"], option["in_place"] = session.step_count, tuples.in_place
+    option["dropped"] = tuples.count - tuples.in_place
+    role_score = 0.0
+    for s in range(len(source) if model.is_context else 0):
+        role_score += context.role_score(model.context, session.context, start + s, tuples.roles[s])
+    option["role_score"] = role_score
+    session.option_count += 1
+    session.step_count += tuples.count
+    return OK
+
+
+@inner
+def _take_step(session: Session, node: int, step: int, scores: Doubles) -> int:
+    node = child(session, node, step)
+    scores[_PREDICTED] += session.nodes[node]["score"]
+    if session.model.is_context:
+        scores[_POSITION] += session.nodes[node]["position_score"]
+    return node
+
+
+@inner
+def _finish(session: Session, node: int, drop: int, scores: Doubles) -> int:
+    """Score the unaligned source words, in source order, and then the end of the sentence."""
+    dropped_step = session.dropped_step[: session.source_length]
+    for position in range(len(dropped_step)):
+        dropped_step[position] = NONE
+    while drop != NONE:
+        option = session.options[session.drops[drop]["option"]]
+        first = option["first_step"] + option["in_place"]
+        for step in range(first, first + option["dropped"]):
+            dropped_step[session.steps[step]["position"]] = step
+        drop = session.drops[drop]["previous"]
+    for position in range(len(dropped_step)):
+        step = dropped_step[position]
+        if step != NONE:
+            node = _take_step(session, node, step, scores)
+            scores[_PREDICTED] -= session.steps[step]["estimate"]
+    return _take_step(session, node, BOUNDARY_STEP, scores)
+
+
+@inner
+def extend(
+    session: Session, state: State, option_index: int, last: bool, scores: Doubles, after: State
+) -> int:
+    """What an option adds to the scores of `state`, and the state after it."""
+    model, option = session.model, session.options[option_index]
+    most_steps = option["in_place"] + (session.source_length + 1 if last else 0)
+    depth = session.nodes[state.node]["depth"] + most_steps
+    session.wanted_floats = (depth + 1) * session.floats_per_node
+    if not _has_record_room(session, most_steps) or session.wanted_floats > len(session.vectors):
+        return FULL
+    if session.vectors_used + session.wanted_floats > len(session.vectors):
+        session.vectors_used = 0
+        session.epoch += 1
+
+    _clear(scores)
+    node, drop = state.node, state.drop
+    first_dropped = option["first_step"] + option["in_place"]
+    for step in range(option["first_step"], first_dropped + option["dropped"]):
+        _count_unknown(model, session.steps[step], scores)
+        if step < first_dropped:
+            node = _take_step(session, node, step, scores)
+        else:  # charged now and refunded at the end, or the search would see it as free
+            scores[_PREDICTED] += session.steps[step]["estimate"]
+    if option["dropped"]:
+        record = session.drops[session.drop_count]
+        record["option"], record["previous"] = option_index, drop
+        drop = session.drop_count
+        session.drop_count += 1
+    if model.is_context:
+        scores[_ROLE] = option["role_score"]
+
+    recent = np.uint64(0)
+    if last:  # nothing follows, so all finished states are alike
+        node = _finish(session, node, drop, scores)
+    else:
+        earlier = node
+        for _ in range(min(session.history, session.nodes[node]["depth"])):
+            recent = pair_key(recent, session.nodes[earlier]["key"])
+            earlier = session.nodes[earlier]["parent"]
+    after.node, after.drop, after.recent = node, drop, np.int64(recent)
+    return OK
+
+
+@kernel
+def score_translations(
+    session: Session,
+    source: Keys,
+    targets: Words,
+    links: Links,
+    states: tuple[State, State],
+    scores: DoubleRows,
+) -> int:
+    """Score whole translations of one source sentence. `states` is scratch."""
+    start, end = states
+    if begin(session, source, start) != OK:
+        return FULL
+    for i in range(len(scores)):
+        if prepare(session, 0, source, words_of(targets, i), links_of(links, i)) != OK:
+            return FULL
+        if extend(session, start, session.option_count - 1, True, scores[i], end) != OK:
+            return FULL
+    return OK

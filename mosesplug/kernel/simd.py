@@ -1,0 +1,129 @@
+"""The few operations that LLVM will not vectorise by itself, written on 16 lanes.
+
+LLVM splits the lanes to fit narrower registers without changing the order of any sum, so
+the results are the same on every CPU.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+LANES = 16
+GROUP = 4  # the 8-bit columns that one lane multiplies at once
+
+_I16, _I32, _I64 = (ir.IntType(bits) for bits in (16, 32, 64))
+_FLOATS, _INTS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(_I32, LANES)
+
+
+def _array(context: Any, builder: Any, signature: Any, arguments: Any, index: int) -> Any:
+    return context.make_array(signature.args[index])(context, builder, arguments[index])
+
+
+def _load(builder: Any, array: Any, llvm_type: Any, index: Any) -> Any:
+    items = builder.bitcast(array.data, llvm_type.as_pointer())
+    return builder.load(builder.gep(items, [index]), align=1)
+
+
+def _pick(builder: Any, vector: Any, lanes: Any) -> Any:
+    lanes = list(lanes)
+    return builder.shuffle_vector(vector, vector, ir.VectorType(_I32, len(lanes))(lanes))
+
+
+def _reduction(combine: Callable[[Any, Any, Any], Any], start: float) -> Any:
+    """Code that combines the items of a vector, or the products of two. 16 divides the length."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        arrays = [_array(context, builder, signature, arguments, i) for i in range(len(arguments))]
+        running = cgutils.alloca_once_value(builder, _FLOATS([start] * LANES))
+        with cgutils.for_range(builder, builder.udiv(arrays[0].nitems, _I64(LANES))) as loop:
+            vectors = [_load(builder, array, _FLOATS, loop.index) for array in arrays]
+            items = builder.fmul(*vectors) if len(vectors) == 2 else vectors[0]
+            builder.store(combine(builder, builder.load(running), items), running)
+        result = builder.load(running)
+        for half in (8, 4, 2, 1):
+            low, high = (_pick(builder, result, range(at, at + half)) for at in (0, half))
+            result = combine(builder, low, high)
+        return builder.extract_element(result, _I32(0))
+
+    return generate
+
+
+def _larger(builder: Any, first: Any, second: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", first, second), first, second)
+
+
+@intrinsic
+def dot(_: Any, first: Any, second: Any) -> Any:
+    return types.float32(first, second), _reduction(ir.IRBuilder.fadd, 0.0)
+
+
+@intrinsic
+def total(_: Any, values: Any) -> Any:
+    return types.float32(values), _reduction(ir.IRBuilder.fadd, 0.0)
+
+
+@intrinsic
+def maximum(_: Any, values: Any) -> Any:
+    return types.float32(values), _reduction(_larger, float("-inf"))
+
+
+def _add_products_vnni(builder: Any, sums: Any, inputs: Any, weights: Any) -> Any:
+    function_type = ir.FunctionType(_INTS, [_INTS, inputs.type, weights.type])
+    name = "llvm.x86.avx512.vpdpbusd.512"
+    instruction = cgutils.get_or_insert_function(builder.module, function_type, name)
+    return builder.call(instruction, [sums, inputs, weights])
+
+
+def _add_products(builder: Any, sums: Any, inputs: Any, weights: Any) -> Any:
+    """The same in plain IR. Even and odd bytes widen in place, in the shape of x86's pmaddwd."""
+    pairs, wide = ir.VectorType(_I16, 2 * LANES), ir.VectorType(_I32, 2 * LANES)
+    inputs, weights = builder.bitcast(inputs, pairs), builder.bitcast(weights, pairs)
+    eight = pairs([8] * 2 * LANES)
+    for shifted_inputs, shifted_weights in (
+        (builder.shl(inputs, eight), builder.shl(weights, eight)),
+        (inputs, weights),
+    ):
+        products = builder.mul(
+            builder.sext(builder.lshr(shifted_inputs, eight), wide),
+            builder.sext(builder.ashr(shifted_weights, eight), wide),
+        )
+        even, odd = (_pick(builder, products, range(at, 2 * LANES, 2)) for at in (0, 1))
+        sums = builder.add(sums, builder.add(even, odd))
+    return sums
+
+
+@intrinsic
+def block_product(_: Any, weights: Any, inputs: Any, out: Any) -> Any:
+    """out[row] = the sum over columns of weights * inputs, for 16 rows.
+
+    `weights` is int8 as [column // 4, row, column % 4] and `inputs` is uint8, so each lane keeps
+    one row's sum. 16 divides the number of columns.
+    """
+    chains = 4  # independent sums hide the instruction's latency
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        has_vnni = "+avx512vnni" in context.codegen().magic_tuple()[2]
+        add_products = _add_products_vnni if has_vnni else _add_products
+        weights, inputs, out = (_array(context, builder, signature, arguments, i) for i in range(3))
+        sums = [cgutils.alloca_once_value(builder, _INTS([0] * LANES)) for _ in range(chains)]
+        with cgutils.for_range(builder, builder.udiv(inputs.nitems, _I64(chains * GROUP))) as loop:
+            for chain, running in enumerate(sums):
+                group = builder.add(builder.mul(loop.index, _I64(chains)), _I64(chain))
+                four = _load(builder, inputs, ir.VectorType(_I32, 1), group)
+                spread, block = (
+                    _pick(builder, four, [0] * LANES),
+                    _load(builder, weights, _INTS, group),
+                )
+                builder.store(add_products(builder, builder.load(running), spread, block), running)
+        result = builder.load(sums[0])
+        for running in sums[1:]:
+            result = builder.add(result, builder.load(running))
+        pointer = builder.bitcast(out.data, _FLOATS.as_pointer())
+        builder.store(builder.sitofp(result, _FLOATS), pointer, align=4)
+        return context.get_dummy_value()
+
+    return types.void(weights, inputs, out), generate

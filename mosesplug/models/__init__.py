@@ -1,0 +1,1 @@
+"""Weight files bound to their kernels."""

@@ -1,0 +1,109 @@
+"""What a model is: its network, what that reads and what it predicts."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import count
+from typing import Literal
+
+from mosesplug.errors import MosesplugError
+
+View = Literal["tuple", "source", "target"]  # the three ways to see a step
+VIEWS: tuple[View, ...] = ("tuple", "source", "target")
+
+PAPER_KINDS = {"phrasal": "Phrasal", "word1": "WordI", "word2": "WordII"}
+DEFAULT_KIND = "word2"
+PRECISIONS = ("int8", "float32")
+FEATURE_NAME = re.compile(r"[A-Za-z][A-Za-z0-9]*")  # all that mert-moses.pl accepts
+
+
+@dataclass(frozen=True)
+class Preset:
+    label: str  # the start of the feature's name
+    network: Literal["context", "elman"]
+    reads: tuple[View, ...]  # of each earlier step
+    predicts: View
+    sees_source: bool = False  # of the step that it predicts
+    kind: str | None = None  # None leaves the kind of tuple to the user
+    hidden: int = 480
+    classes: int = 300
+
+    @property
+    def smoothing(self) -> float:
+        """The probability spread evenly over seen items, which keeps them above unseen ones."""
+        return 0.0 if self.network == "context" else 0.01
+
+    @property
+    def features(self) -> dict[str, float]:
+        """Each value that the model reports, and its starting weight against the LM's."""
+        if self.network == "context":
+            return {"target": 1.5, "position": 0.75, "role": 0.75, "unknown": -2.0}
+        return {"log-probability": 0.5, "unknown": 0.0}
+
+
+PRESETS = {
+    "context": Preset(
+        "Context", "context", ("source", "target"), "target", True, "positional", 256, 192
+    ),
+    "rnntsm": Preset("RNNTSM", "elman", ("tuple",), "tuple"),
+    "frnntsm": Preset("FRNNTSM", "elman", VIEWS, "tuple"),
+    "frnntsm-source": Preset("FRNNTSMSource", "elman", VIEWS, "source"),
+    "frnntsm-target": Preset("FRNNTSMTarget", "elman", VIEWS, "target", sees_source=True),
+    "rnnlm": Preset("RNNLM", "elman", ("target",), "target", kind="target"),
+}
+
+NGRAM_LABEL = "Ngram"
+
+INPUT_SCALE = 3  # input vectors are stored this much shorter, so they learn this much faster
+_HIDDEN_MULTIPLE = 32  # kernels work on 16 units at once, and the source LSTMs have half each
+
+
+@dataclass(frozen=True)
+class Design:
+    """The settings that scoring needs, as the weight file stores them."""
+
+    preset_name: str
+    kind: str
+    name: str
+    hidden: int
+
+    def __post_init__(self) -> None:
+        if self.kind not in ([self.preset.kind] if self.preset.kind else PAPER_KINDS):
+            raise MosesplugError(f"the preset {self.preset_name} has no tuples of kind {self.kind}")
+        if not FEATURE_NAME.fullmatch(self.name):
+            raise MosesplugError(
+                f"the name {self.name!r} must be a letter followed by letters and digits"
+            )
+        if self.hidden <= 0 or self.hidden % _HIDDEN_MULTIPLE:
+            raise MosesplugError(f"the hidden size must be a multiple of {_HIDDEN_MULTIPLE}")
+
+    @classmethod
+    def choose(
+        cls, preset_name: str, kind: str | None, name: str | None, hidden: int | None
+    ) -> "Design":
+        """Fill in what the user left open."""
+        preset = PRESETS[preset_name]
+        kind = preset.kind or kind or DEFAULT_KIND
+        name = name or preset.label + PAPER_KINDS.get(kind, "")
+        return cls(preset_name, kind, name, hidden or preset.hidden)
+
+    @property
+    def preset(self) -> Preset:
+        return PRESETS[self.preset_name]
+
+    @property
+    def needs_links(self) -> bool:
+        return self.kind != "target"
+
+
+def distinct_labels(names: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
+    """Each name with the lowest counter that is still free, in Moses' manner."""
+    labels, used = [], set(taken)
+    for name in names:
+        labels.append(next(f"{name}{n}" for n in count() if f"{name}{n}" not in used))
+        used.add(labels[-1])
+    return labels
+
+
+def is_our_label(label: str) -> bool:
+    return label.startswith((NGRAM_LABEL, *(preset.label for preset in PRESETS.values())))

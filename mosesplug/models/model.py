@@ -1,0 +1,88 @@
+"""A loaded model: the Python API."""
+
+import threading
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mosesplug.errors import MosesplugError, StrPath
+from mosesplug.formats.corpus import Sentences
+from mosesplug.kernel.scoring import score_translations
+from mosesplug.kernel.session import FULL, State, grow, make_session
+from mosesplug.models.bind import bind
+from mosesplug.models.design import PRECISIONS
+from mosesplug.models.stored import StoredModel
+
+Alignment = str | Iterable[tuple[int, int]]
+
+CACHE_MEGABYTES = 64  # of history vectors, for each thread
+
+
+class Model:
+    """A tuple-sequence model. Threads may share one, and they score in parallel."""
+
+    def __init__(self, path: StrPath, precision: str = "int8") -> None:
+        if precision not in PRECISIONS:
+            raise MosesplugError(f"the precision must be int8 or float32, not {precision!r}")
+        stored = StoredModel.open(path)
+        self.path = path
+        self.design = stored.design
+        self.lexicon = stored.lexicon
+        self.unseen_rates = stored.unseen_rates
+        self.bound = bind(stored, int8=precision == "int8")
+        self._local = threading.local()
+
+    @property
+    def name(self) -> str:
+        """The feature's name. Lists and ini files add a counter to it."""
+        return self.design.name
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        """What the values are, in the order of lists and ini files."""
+        return tuple(self.design.preset.features)
+
+    def score(self, source: str, target: str, links: Alignment = "") -> dict[str, float]:
+        """The values of one translation. `links` is "0-0 1-2" or [(0, 0), (1, 2)]."""
+        values = self.score_all(source, [(target, links)])[0]
+        return dict(zip(self.features, values.tolist(), strict=True))
+
+    def score_all(
+        self, source: str, translations: Iterable[tuple[str, Alignment]]
+    ) -> NDArray[np.float64]:
+        """A row of values for each (target, links). Shared beginnings are computed once."""
+        rows = [
+            (_line(target), _line(links if isinstance(links, str) else _link_text(links)))
+            for target, links in translations
+        ]
+        if not rows:
+            return np.zeros((0, len(self.features)))
+        targets, link_lines = zip(*rows, strict=True)
+        numbers = range(1, len(rows) + 1)
+        sentences = Sentences.parse([_line(source)], targets, link_lines, "translation", numbers)
+        return self.score_sentences(sentences)
+
+    def score_sentences(self, sentences: Sentences) -> NDArray[np.float64]:
+        """Score parsed translations of one source. An empty source scores 0, as in Moses."""
+        scores = np.zeros((len(sentences.target_lines), len(self.features)))
+        if len(sentences.source.keys):
+            if not hasattr(self._local, "session"):
+                self._local.session = make_session(self.bound, 0, CACHE_MEGABYTES << 20)
+                self._local.states = (State(), State())
+            session, states = self._local.session, self._local.states
+            words, targets, links = sentences.source.keys, sentences.target, sentences.links
+            while score_translations(session, words, targets, links, states, scores) == FULL:
+                grow(session)
+        return scores
+
+
+def _line(text: str) -> bytes:
+    line = text.removeprefix("\ufeff").rstrip("\r\n")
+    if "\n" in line:
+        raise MosesplugError(f"expected one sentence, found several lines: {text[:40]!r}")
+    return line.encode()
+
+
+def _link_text(links: Iterable[tuple[int, int]]) -> str:
+    return " ".join(f"{source}-{target}" for source, target in links)

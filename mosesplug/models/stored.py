@@ -1,0 +1,140 @@
+"""A model as the weight file holds it: the trainer's float32 arrays, in no kernel's layout."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mosesplug.errors import MosesplugError, StrPath
+from mosesplug.formats.weight_file import WeightFile, read_weight_file, write_weight_file
+from mosesplug.kernel.context import JUMP_TERMS
+from mosesplug.kernel.keys import BOUNDARY, UNKNOWN
+from mosesplug.kernel.struct import Floats, Keys
+from mosesplug.kernel.tuples import ROLES
+from mosesplug.models.design import Design
+from mosesplug.models.vocabulary import Lexicon, Vocabulary
+
+Arrays = dict[str, NDArray[Any]]
+
+
+@dataclass(frozen=True)
+class Frequencies:
+    """Log relative frequencies by key: what Moses prunes with before any context is known."""
+
+    keys: Keys
+    values: Floats
+    default: float
+
+
+@dataclass(frozen=True)
+class StoredModel:
+    design: Design
+    lexicon: Lexicon
+    parameters: Arrays
+    estimates: dict[str, Frequencies]  # "step", and for the context model "role" and "position"
+    unseen_rates: dict[str, float]  # on the validation sentences, by view
+    training: dict[str, Any]  # for people to read
+
+    def write(self, stream: BinaryIO) -> None:
+        arrays = {**self.parameters, "class_starts": self.lexicon.class_starts}
+        for vocabulary in self.lexicon.vocabularies.values():
+            arrays |= vocabulary.to_arrays()
+        for name, table in self.estimates.items():
+            arrays |= {f"estimate.{name}.keys": table.keys, f"estimate.{name}.values": table.values}
+        settings = {
+            "design": asdict(self.design),
+            "features": list(self.design.preset.features),
+            "estimate_defaults": {name: table.default for name, table in self.estimates.items()},
+            "unseen_rates": self.unseen_rates,
+            "training": self.training,
+        }
+        write_weight_file(stream, settings, arrays)
+
+    @classmethod
+    def open(cls, path: StrPath) -> "StoredModel":
+        return cls.read(read_weight_file(path))
+
+    @classmethod
+    def read(cls, file: WeightFile) -> "StoredModel":
+        """Kernels check no index, so everything that they rely on is checked here."""
+        try:
+            return cls._checked(file.settings, file.arrays)
+        except (KeyError, TypeError, ValueError, MosesplugError) as error:
+            raise file.damaged(f"missing or wrong: {error}") from None
+
+    @classmethod
+    def _checked(cls, settings: dict[str, Any], arrays: Arrays) -> "StoredModel":
+        design = Design(**settings["design"])
+        vocabularies = {view: Vocabulary.from_arrays(view, arrays) for view in design.preset.reads}
+        for view, vocabulary in vocabularies.items():
+            _check_vocabulary(view, vocabulary)
+        starts = _expect(arrays["class_starts"], "classes", np.int32).copy()
+        entries = len(vocabularies[design.preset.predicts])
+        if len(starts) < 2 or starts[0] or starts[-1] != entries or (np.diff(starts) <= 0).any():
+            raise ValueError("classes")
+        lexicon = Lexicon(vocabularies, starts)
+        parameters = {
+            name: _expect(arrays[name], name, np.float32, shape)
+            for name, shape in _parameter_shapes(design, lexicon).items()
+        }
+        estimates = {}
+        for name in (
+            ("step", "role", "position") if design.preset.network == "context" else ("step",)
+        ):
+            keys = _expect(arrays[f"estimate.{name}.keys"], name, np.uint64)
+            values = _expect(arrays[f"estimate.{name}.values"], name, np.float32, keys.shape)
+            estimates[name] = Frequencies(keys, values, float(settings["estimate_defaults"][name]))
+        unseen_rates = {str(view): float(settings["unseen_rates"][view]) for view in vocabularies}
+        return cls(design, lexicon, parameters, estimates, unseen_rates, dict(settings["training"]))
+
+
+def _expect(
+    array: NDArray[Any], name: str, dtype: type, shape: tuple[int, ...] | None = None
+) -> NDArray[Any]:
+    if (
+        array.dtype != dtype
+        or array.shape != (shape or (array.size,))
+        or not np.isfinite(array).all()
+    ):
+        raise ValueError(name)
+    return array
+
+
+def _check_vocabulary(view: str, vocabulary: Vocabulary) -> None:
+    name = f"the {view} vocabulary"
+    keys = _expect(vocabulary.keys, name, np.uint64)
+    rare_keys = _expect(vocabulary.rare_keys, name, np.uint64)
+    entries = _expect(vocabulary.rare_entries, name, np.int32, rare_keys.shape)
+    if (
+        UNKNOWN not in keys
+        or BOUNDARY not in keys
+        or ((entries < 0) | (entries >= len(keys))).any()
+    ):
+        raise ValueError(name)
+
+
+def _parameter_shapes(design: Design, lexicon: Lexicon) -> dict[str, tuple[int, ...]]:
+    size, preset, entries = design.hidden, design.preset, lexicon.sizes
+    shapes: dict[str, tuple[int, ...]] = {f"vectors.{v}": (entries[v], size) for v in preset.reads}
+    shapes["output.bias"] = (entries[preset.predicts],)
+    affine = {"output.classes": len(lexicon.class_starts) - 1}
+    if preset.network == "elman":
+        affine["recurrent"] = size
+        shapes["output_vectors"] = (entries[preset.predicts], size)
+        if preset.sees_source:
+            shapes["vectors.current"] = (entries["source"], size)
+    else:
+        affine |= {"role": ROLES, "jump": JUMP_TERMS, "from_state": size}
+        shapes["end_and_null"] = (2, size)
+        for name in ("key", "from_chosen", "from_attended"):
+            shapes[f"{name}.weight"] = (size, size)
+        half = size // 2
+        lstms = {"rightward": (size, half), "leftward": (size, half), "history": (2 * size, size)}
+        for name, (inputs, units) in lstms.items():
+            shapes[f"{name}.weight_ih_l0"] = (4 * units, inputs)
+            shapes[f"{name}.weight_hh_l0"] = (4 * units, units)
+            shapes[f"{name}.bias_ih_l0"] = shapes[f"{name}.bias_hh_l0"] = (4 * units,)
+    for name, rows in affine.items():
+        shapes[f"{name}.weight"], shapes[f"{name}.bias"] = (rows, size), (rows,)
+    return shapes

@@ -1,0 +1,1 @@
+"""Working with Moses: its source tree, its ini files and its decoder."""

@@ -1,0 +1,97 @@
+"""Decoding a few sentences with Moses, and comparing its values with ours."""
+
+import random
+import re
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from mosesplug.errors import MosesplugError, StrPath
+from mosesplug.formats.features import parse_labelled
+from mosesplug.formats.files import read_lines
+from mosesplug.formats.ini import Ini
+from mosesplug.formats.nbest import FEATURES, read_nbest
+from mosesplug.models.model import Model
+from mosesplug.moses.decoder import FEATURE_TYPE, check_setup, open_model, our_features
+from mosesplug.rescore.rescore import Rescorer
+
+TOLERANCE = 0.001
+_PRINTED_ERROR = 1e-5  # relative: Moses adds float32s and prints 6 digits
+_PLAIN_WORD = re.compile(rb"^(?!NULL)([^\\_:<\[|\n]+)(?::.*)?$", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Agreement:
+    sentences: int
+    largest_differences: dict[str, float]  # by label
+
+
+def check(
+    ini: Ini, moses: Path, source: StrPath | None, count: int, switches: Sequence[str] = ()
+) -> Agreement:
+    """Only best translations are compared: below those, recombination blurs Moses' values."""
+    check_setup(ini)
+    models = {feature.name: open_model(ini, feature) for feature in our_features(ini)}
+    if not models:
+        message = f"no {FEATURE_TYPE} feature here; `mosesplug moses configure` adds one"
+        raise MosesplugError(message, ini.path)
+    if source is None:
+        lines = _made_up_sentences(next(iter(models.values())), count)
+    elif not (lines := list(islice(read_lines(source), count))):
+        raise MosesplugError("the file is empty", source)
+
+    with tempfile.TemporaryDirectory(prefix="mosesplug-") as directory:
+        text, nbest = Path(directory, "source"), Path(directory, "nbest")
+        text.write_bytes(b"".join(line + b"\n" for line in lines))
+        listing = ["-n-best-list", str(nbest), "1", "-print-alignment-info-in-n-best"]
+        _run([str(moses), "-f", str(ini.path), "-input-file", str(text), *listing, *switches])
+        rescorer = Rescorer(dict(models), expects_known_words=source is not None)
+        results = [result for result in rescorer.run(read_nbest(nbest), text) if result]
+
+    differences = dict.fromkeys(models, 0.0)
+    for result in results:
+        theirs, ours = result.features.row(0), parse_labelled(result.columns[FEATURES][0])
+        for label in models:
+            if len(theirs.get(label, ())) != len(ours[label]):
+                raise MosesplugError(f"Moses does not list {label}; make it tuneable", ini.path)
+            for their_value, our_value in zip(theirs[label], ours[label], strict=True):
+                difference = abs(their_value - our_value)
+                differences[label] = max(differences[label], difference)
+                if difference > TOLERANCE + _PRINTED_ERROR * abs(our_value):
+                    raise MosesplugError(
+                        f"sentence {result.sentence + 1}: Moses gives {label}= {theirs[label]}, "
+                        f"but mosesplug gives {ours[label]}; check that python= and shim= name "
+                        "this installation, and that the input has no markup",
+                        ini.path,
+                    )
+    return Agreement(len(results), differences)
+
+
+def _made_up_sentences(model: Model, count: int) -> list[bytes]:
+    """Words that the model knows, one that it cannot, and an empty line."""
+    vocabularies = model.lexicon.vocabularies
+    vocabulary = vocabularies.get("source") or next(iter(vocabularies.values()))
+    words = _PLAIN_WORD.findall(vocabulary.spellings.tobytes())[:200]
+    draw = random.Random(1)
+    sentences = [draw.choices([*words, b"mosesplug"], k=8) for _ in range(count)]
+    sentences[0].append(b"mosesplug")
+    return [b" ".join(sentence) for sentence in sentences[: max(count - 1, 1)]] + [b""][: count - 1]
+
+
+def _run(command: list[str]) -> None:
+    done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+    if not done.returncode:
+        return
+    if ours := re.search(r"^mosesplug: error: (.*)", done.stderr, re.MULTILINE):
+        raise MosesplugError(ours[1], command[0])
+    if f"{FEATURE_TYPE} is not registered" in done.stderr:
+        raise MosesplugError(
+            "this decoder has no adapter; run `mosesplug moses install` and rebuild bin/moses "
+            "(moses2 is not supported), or use `mosesplug moses wrap`",
+            command[0],
+        )
+    last_words = " | ".join(done.stderr.strip().splitlines()[-3:])
+    raise MosesplugError(f"failed with status {done.returncode}: {last_words}", command[0])

@@ -1,0 +1,57 @@
+"""Adding models to a moses.ini."""
+
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from mosesplug import native
+from mosesplug.errors import MosesplugError, StrPath
+from mosesplug.formats.ini import Ini, ini_path
+from mosesplug.formats.weights import Weights
+from mosesplug.models.design import distinct_labels
+from mosesplug.models.stored import StoredModel
+from mosesplug.moses.decoder import FEATURE_TYPE, check_setup, check_table_links, our_features
+
+_LANGUAGE_MODELS = ("KENLM", "SRILM", "IRSTLM", "RANDLM", "DALM", "NeuralLM")
+
+
+def configure(ini: Ini, models: Sequence[StrPath]) -> Ini:
+    """For the adapter. Every line of ours, old ones too, is pointed at this installation."""
+    installation = {"shim": str(native.libraries().loader), "python": sys.executable}
+    ini = with_models(ini, models)
+    for feature in our_features(ini):
+        ini = ini.with_arguments(feature, {k: ini_path(v) for k, v in installation.items()})
+    return ini
+
+
+def with_models(ini: Ini, models: Sequence[StrPath]) -> Ini:
+    """A feature line and starting weights for each model that the ini does not have yet."""
+    check_setup(ini)
+    present = {os.path.realpath(line.arguments.get("path", "")) for line in our_features(ini)}
+    paths = [
+        ini_path(str(Path(p).absolute())) for p in models if os.path.realpath(p) not in present
+    ]
+    if not paths and not present:
+        raise MosesplugError("name a weight file with --model")
+    designs = [StoredModel.open(path).design for path in paths]
+    if any(design.needs_links for design in designs):
+        check_table_links(ini)
+
+    labels = distinct_labels((d.name for d in designs), (line.name for line in ini.features))
+    scale = _language_model_weight(ini) / (len(our_features(ini)) + len(paths)) ** 0.5
+    features, weights = [], {}
+    for label, path, design in zip(labels, paths, designs, strict=True):
+        starts = design.preset.features.values()
+        features.append(f"{FEATURE_TYPE} name={label} num-features={len(starts)} path={path}")
+        weights[label] = [round(scale * start, 6) for start in starts]
+    return ini.adding("feature", features).adding("weight", Weights(weights).lines())
+
+
+def _language_model_weight(ini: Ini) -> float:
+    """The unit for starting weights: Moses' weights have no fixed scale."""
+    weights = Weights.of(ini)
+    names = [line.name for line in ini.features if line.type in _LANGUAGE_MODELS]
+    total = sum(max(weights.values.get(name, [0])[0], 0) for name in names)
+    tuned = [w for name, ws in weights.values.items() if name not in weights.hidden for w in ws]
+    return total or 0.1 * sum(map(abs, tuned))

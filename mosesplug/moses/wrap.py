@@ -1,0 +1,167 @@
+"""A decoder for mert-moses.pl that runs an unmodified Moses and rescores its lists.
+
+It reads the same `MosesPlug` feature lines as the adapter, and hides them from Moses.
+"""
+
+import contextlib
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from mosesplug.errors import MosesplugError, StrPath
+from mosesplug.formats.features import Features
+from mosesplug.formats.files import check_paths, open_output, read_lines, replacing
+from mosesplug.formats.ini import Ini
+from mosesplug.formats.nbest import TEXT, Hypotheses, read_nbest
+from mosesplug.formats.switches import Switches
+from mosesplug.formats.weights import Weights
+from mosesplug.kernel.struct import Doubles
+from mosesplug.moses.configure import with_models
+from mosesplug.moses.decoder import check_setup, open_model, our_features
+from mosesplug.rescore.rescore import Rescorer, list_text
+
+# These describe Moses' own choice of translation, or change what a list means.
+_UNSUPPORTED = (
+    "alignment-output-file",
+    "consensus-decoding",
+    "lattice-samples",
+    "lminimum-bayes-risk",
+    "minimum-bayes-risk",
+    "output-search-graph",
+    "output-search-graph-hypergraph",
+    "print-alignment-info",
+    "start-translation-id",
+    "translation-details",
+)
+
+
+class MosesFailed(MosesplugError):
+    def __init__(self, moses: Path, status: int) -> None:
+        self.status = status if status > 0 else 128 - status
+        super().__init__(f"failed with status {self.status}", moses)
+
+
+def write_wrapper(
+    ini: Ini, models: Sequence[StrPath], moses: Path, hypotheses: int, directory: Path
+) -> None:
+    wrapped = with_models(ini, models)
+    _check_switches(Switches([], wrapped))
+    new_ini, script = directory.absolute() / "moses.ini", directory / "decoder"
+    directory.mkdir(parents=True, exist_ok=True)
+    for path in (new_ini, script):
+        check_paths([ini.path, moses, *models], path)
+    command = [sys.executable, "-P", "-m", "mosesplug", "moses", "run", "--moses", str(moses)]
+    command += ["--hypotheses", str(hypotheses), "--ini", str(new_ini), "--"]
+    with replacing(new_ini) as stream:
+        stream.write(wrapped.text())
+    with replacing(script) as stream:
+        stream.write(os.fsencode(f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n'))
+        os.fchmod(stream.fileno(), 0o755)
+
+
+@dataclass(frozen=True)
+class Wrapper:
+    moses: Path
+    hypotheses: int  # rescored for each sentence, however few the caller wants
+
+    def run(self, arguments: Sequence[str], default_ini: StrPath) -> None:
+        switches = Switches.with_ini(arguments, default_ini)
+        _check_switches(switches)
+        ini, ours = switches.ini, our_features(switches.ini)
+        models = {feature.name: open_model(ini, feature) for feature in ours}
+        counts = {label: len(model.features) for label, model in models.items()}
+
+        in_ini = Weights.of(ini)
+        overwritten, for_moses = _split_weights(switches.take("weight-overwrite"), counts)
+        weights = Weights(
+            {k: v for k, v in in_ini.values.items() if k in counts} | overwritten, ini.path
+        )
+        vector = weights.dense(counts)
+        source, listing = switches.take("input-file"), switches.take("n-best-list")
+
+        with tempfile.TemporaryDirectory(prefix="mosesplug-") as directory:
+            plain_ini, text = Path(directory, "moses.ini"), Path(directory, "source")
+            numbers = [line.number for line in ours] + [in_ini.numbers.get(k, 0) for k in counts]
+            plain_ini.write_bytes(switches.ini.without(numbers).text())
+            command = [str(self.moses), "-f", str(plain_ini), *switches.arguments()]
+            command += ["-weight-overwrite", for_moses] if for_moses else []
+            if switches.has("show-weights"):
+                if status := subprocess.run(command, check=False).returncode:
+                    raise MosesFailed(self.moses, status)
+                print(
+                    *Weights({label: weights.values[label] for label in counts}).lines(), sep="\n"
+                )
+                return
+
+            def new_totals(old: Hypotheses, features: Features) -> Doubles:
+                return old.totals + features.dense[:, old.features.dense.shape[1] :] @ vector
+
+            with text.open("wb") as file:
+                file.writelines(line + b"\n" for line in read_lines(source[0] if source else "-"))
+            self._translate(command, Rescorer(dict(models), new_totals), text, listing)
+
+    def _translate(
+        self, command: list[str], rescorer: Rescorer, text: Path, listing: list[str]
+    ) -> None:
+        if listing and (len(listing) < 2 or not listing[1].isdigit()):
+            raise MosesplugError("-n-best-list takes a file and a size")
+        path, size = (listing[0], int(listing[1])) if listing else (None, 0)
+        command = [*command, "-input-file", str(text), "-print-alignment-info-in-n-best"]
+        command += ["-n-best-list", "-", str(max(size, self.hypotheses)), "distinct"]
+        with contextlib.ExitStack() as stack:
+            list_out = stack.enter_context(open_output(path)) if path else None
+            if not text.stat().st_size:
+                return
+            process = stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE))
+            stack.callback(process.kill)
+            for result in rescorer.run(self._lists(process), text):
+                if list_out:
+                    list_out.write(list_text(result, size))
+                if path != "-":  # as in Moses, a list on standard output replaces the translations
+                    sys.stdout.buffer.write(
+                        (result.columns[TEXT][0].strip() if result else b"") + b"\n"
+                    )
+
+    def _lists(self, process: "subprocess.Popen[bytes]") -> Iterator[Hypotheses]:
+        """A list that ends because Moses failed must not pass for a whole one."""
+        assert process.stdout is not None
+        try:
+            yield from read_nbest(f"/dev/fd/{process.stdout.fileno()}")
+        except MosesplugError:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.wait(1)
+            if not process.returncode:
+                raise
+        if process.wait():
+            raise MosesFailed(self.moses, process.returncode)
+
+
+def _check_switches(switches: Switches) -> None:
+    check_setup(switches.ini, switches.value)
+    unsupported = [name for name in _UNSUPPORTED if switches.is_on(name)]
+    if switches.value("xml-input") not in ("", "pass-through"):
+        unsupported.append("xml-input")
+    if unsupported:
+        raise MosesplugError(
+            f"a rescoring decoder cannot honour -{unsupported[0]}; leave it out, or use the "
+            "adapter (`mosesplug moses install`)"
+        )
+
+
+def _split_weights(
+    overwrite: list[str], ours: dict[str, int]
+) -> tuple[dict[str, list[float]], str]:
+    """Our part of -weight-overwrite, and the rest as it was typed."""
+    groups: list[list[str]] = []
+    for token in " ".join(overwrite).split():
+        if token.endswith("=") or not groups:
+            groups.append([])
+        groups[-1].append(token)
+    mine = [" ".join(group) for group in groups if group[0][:-1] in ours]
+    theirs = " ".join(token for group in groups if group[0][:-1] not in ours for token in group)
+    return Weights.of(Ini("-weight-overwrite", tuple(mine))).values if mine else {}, theirs

@@ -1,0 +1,1 @@
+"""Jobs on n-best lists: rescoring, tuning and evaluation."""

@@ -1,0 +1,84 @@
+"""Catching a list that the models can score, but not meaningfully."""
+
+import logging
+from collections.abc import Sequence
+
+from mosesplug.errors import MosesplugError, StrPath
+from mosesplug.formats.corpus import Sentences
+from mosesplug.models.design import PAPER_KINDS
+from mosesplug.models.model import Model
+from mosesplug.models.ngram import NgramModel
+
+log = logging.getLogger(__name__)
+
+Scorer = Model | NgramModel
+
+TABLE_LINKS_CURE = "build it with train-model.perl's default alignments, without -no-word-alignment"
+SAMPLE_SENTENCES = 50
+
+_ENOUGH_WORDS = 2000  # to be sure that links are missing
+_FEWEST_LINKS = 0.1  # for each word: Moses links unknown words even when its table has no links
+_VIEW_NAMES = {"tuple": "tuples", "source": "source words", "target": "target words"}
+
+
+def no_links(path: StrPath, line: int | None = None) -> MosesplugError:
+    return MosesplugError(
+        "the list has no word alignments; decode with -print-alignment-info-in-n-best, and if "
+        f"that adds none, the phrase table lacks them: {TABLE_LINKS_CURE}",
+        path,
+        line,
+    )
+
+
+class LinkCount:
+    """One line without links is all unaligned, but a whole list without them is a mistake."""
+
+    path: StrPath = ""
+    words = links = 0
+
+    def add(self, path: StrPath, sentences: Sentences) -> None:
+        self.path = path
+        self.words += len(sentences.target.keys)
+        self.links += len(sentences.links.pairs)
+        if self.words >= _ENOUGH_WORDS and self.links < _FEWEST_LINKS * self.words:
+            raise no_links(self.path)
+
+    def finish(self) -> None:
+        if self.words and not self.links:
+            raise no_links(self.path)
+
+
+def check_vocabularies(scorers: Sequence[Scorer], sample: Sequence[Sentences]) -> None:
+    for scorer in scorers:
+        if isinstance(scorer, Model):
+            _check_model(scorer, sample)
+        else:
+            _check_ngram_model(scorer, sample)
+
+
+def _check_model(model: Model, sample: Sequence[Sentences]) -> None:
+    unseen, items = model.lexicon.count_unseen(part.tuples(model.design.kind) for part in sample)
+    for view in sorted(unseen, key=list(_VIEW_NAMES).index, reverse=True):
+        rate, usual = unseen[view] / max(items[view], 1), model.unseen_rates[view]
+        if unseen[view] > 2 and rate > min(3 * usual + 0.05, (1 + usual) / 2):
+            _warn(model.path, f"{rate:.0%} of the {_VIEW_NAMES[view]} (in training, {usual:.0%})")
+            return
+
+
+def _check_ngram_model(model: NgramModel, sample: Sequence[Sentences]) -> None:
+    known = model.known_share(sample, model.kind)
+    if known >= 0.5:
+        return
+    if model.kind is None and model.known_share(sample, "word2") > known:
+        choices = ", ".join(f"--lm {kind}:{model.path}" for kind in PAPER_KINDS)
+        raise MosesplugError(f"this is a model of tuples; say which kind: {choices}", model.path)
+    _warn(model.path, f"{1 - known:.0%} of the {'tuples' if model.kind else 'target words'}")
+
+
+def _warn(path: StrPath, share: str) -> None:
+    log.warning(
+        "%s: %s are unknown to this model. Check that the text has the tokenisation and case of "
+        "the training corpus, and that source and target are not swapped",
+        path,
+        share,
+    )

@@ -1,0 +1,162 @@
+"""Adding features to an n-best list and ranking it again, a sentence at a time."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from itertools import chain, islice
+from typing import TypeVar
+
+import numpy as np
+
+from mosesplug.errors import MosesplugError, StrPath
+from mosesplug.formats.corpus import Sentences
+from mosesplug.formats.features import Features, parse_features, with_feature
+from mosesplug.formats.files import read_lines
+from mosesplug.formats.nbest import FEATURES, TOTAL, Hypotheses, join_columns
+from mosesplug.formats.weights import Weights
+from mosesplug.kernel.struct import Doubles
+from mosesplug.models.design import is_our_label
+from mosesplug.models.model import Model
+from mosesplug.rescore import checks
+from mosesplug.rescore.checks import Scorer
+
+Item, Result = TypeVar("Item"), TypeVar("Result")
+NewTotals = Callable[[Hypotheses, Features], Doubles]  # from the lines as read and new features
+
+
+def weighted(weights: Weights, base: Weights | None = None) -> NewTotals:
+    """With `base`, the weights that made the list, the part of a total that it hides is kept."""
+
+    def totals(old: Hypotheses, features: Features) -> Doubles:
+        hidden = 0 if base is None else old.totals - base.totals(old.features, is_our_label)
+        return weights.totals(features) + hidden
+
+    return totals
+
+
+@dataclass(frozen=True)
+class Rescorer:
+    scorers: dict[str, Scorer]  # by label
+    new_totals: NewTotals | None = None  # without it, totals and order stay as they are
+    threads: int = 1
+    expects_known_words: bool = True
+
+    def run(
+        self, nbest: Iterator[Hypotheses], source: StrPath | None
+    ) -> Iterator[Hypotheses | None]:
+        """An item for each source line, which is None where the list has no entry."""
+        parsed = self._parsed(nbest, source)
+        if self.scorers and self.expects_known_words:
+            first = list(islice(parsed, checks.SAMPLE_SENTENCES))
+            checks.check_vocabularies(
+                list(self.scorers.values()), [_top(*item) for item in first if item]
+            )
+            parsed = chain(first, parsed)
+        return _in_order(lambda item: item and self._rescored(*item), parsed, self.threads)
+
+    @property
+    def needs_links(self) -> bool:
+        return any(
+            scorer.design.needs_links if isinstance(scorer, Model) else scorer.kind
+            for scorer in self.scorers.values()
+        )
+
+    def _parsed(
+        self, nbest: Iterator[Hypotheses], source: StrPath | None
+    ) -> Iterator[tuple[Hypotheses, Sentences] | None]:
+        link_count, needs_links = checks.LinkCount(), self.needs_links
+        for line, hypotheses in _with_source(nbest, source):
+            if hypotheses is None:
+                yield None
+                continue
+            links = hypotheses.links if needs_links else None
+            if needs_links and links is None:
+                raise checks.no_links(hypotheses.path, hypotheses.numbers[0])
+            sentences = Sentences.parse(
+                [line],
+                hypotheses.texts,
+                links or [b""] * len(hypotheses),
+                hypotheses.path,
+                hypotheses.numbers,
+            )
+            if needs_links:
+                link_count.add(hypotheses.path, sentences)
+            yield hypotheses, sentences
+        link_count.finish()
+
+    def _rescored(self, old: Hypotheses, sentences: Sentences) -> Hypotheses:
+        columns, layout = list(old.columns), dict(old.features.layout)
+        for label, scorer in self.scorers.items():
+            values = scorer.score_sentences(sentences)
+            columns[FEATURES] = with_feature(columns[FEATURES], layout, label, values)
+            layout[label] = values.shape[1]
+        if self.new_totals is None:
+            return replace(old, columns=columns)
+
+        # From the printed values, so that one pass and two give the same totals.
+        features = old.features
+        if self.scorers:
+            features = parse_features(columns[FEATURES], layout, old.path, old.numbers)
+        totals = self.new_totals(old, features)
+        end = b" " if len(columns) > TOTAL + 1 else b""
+        columns[TOTAL] = [b" %.7g%b" % (total, end) for total in totals.tolist()]
+        order = np.argsort(-totals, kind="stable").tolist()
+        sorted_columns: list[Sequence[bytes]] = [[column[i] for i in order] for column in columns]
+        return replace(old, columns=sorted_columns, totals=totals[order])
+
+
+def list_text(hypotheses: Hypotheses | None, most: int | None = None) -> bytes:
+    return b"\n".join([*join_columns(hypotheses.columns)[:most], b""]) if hypotheses else b""
+
+
+def best_text(hypotheses: Hypotheses | None) -> bytes:
+    text = hypotheses.texts[hypotheses.totals.argmax()] if hypotheses else b""
+    return text.strip(b" \t") + b"\n"
+
+
+def _top(hypotheses: Hypotheses, all_: Sentences) -> Sentences:
+    return Sentences.parse(
+        all_.source_lines,
+        all_.target_lines[:1],
+        all_.link_lines[:1],
+        hypotheses.path,
+        hypotheses.numbers,
+    )
+
+
+def _with_source(
+    nbest: Iterator[Hypotheses], source: StrPath | None
+) -> Iterator[tuple[bytes, Hypotheses | None]]:
+    # Only a language model scores without the source, and it asks just whether that is empty.
+    lines = read_lines(source) if source is not None else iter(lambda: b"?", None)
+    count = 0
+    for hypotheses in nbest:
+        for line in islice(lines, hypotheses.sentence + 1 - count):
+            yield line, hypotheses if count == hypotheses.sentence else None
+            count += 1
+        if count <= hypotheses.sentence:
+            raise MosesplugError(
+                f"id {hypotheses.sentence} is past the end of {source}, which has {count} lines; "
+                "give the source that this list translates",
+                hypotheses.path,
+                hypotheses.numbers[0],
+            )
+    if source is not None:
+        yield from ((line, None) for line in lines)
+
+
+def _in_order(
+    function: Callable[[Item], Result], items: Iterable[Item], threads: int
+) -> Iterator[Result]:
+    """`map` on threads. `Executor.map` would read all the items first."""
+    if threads == 1:
+        yield from map(function, items)
+        return
+    with ThreadPoolExecutor(threads) as pool:
+        pending: deque[Future[Result]] = deque()
+        for item in items:
+            pending.append(pool.submit(function, item))
+            if len(pending) > 2 * threads:
+                yield pending.popleft().result()
+        yield from (future.result() for future in pending)

@@ -1,0 +1,79 @@
+"""An encoded corpus on disk, and the batches drawn from it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from mosesplug.kernel.struct import IntRows, Offsets
+from mosesplug.models.design import View
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Padded sentences. Each ends in a boundary step, and the padding repeats that step."""
+
+    source: Tensor  # [sentence, word] entries
+    roles: Tensor
+    is_source: Tensor
+    entries: dict[View, Tensor]  # [sentence, step]
+    positions: Tensor
+    is_step: Tensor
+
+
+@dataclass(frozen=True)
+class EncodedCorpus:
+    views: tuple[View, ...]
+    words: IntRows  # [source word] its entry and its role
+    word_offsets: Offsets
+    steps: IntRows  # [step] its source position, then its entry in each view
+    step_offsets: Offsets
+    boundary: tuple[int, ...]  # the row of the step that ends a sentence
+
+    def __len__(self) -> int:
+        return len(self.step_offsets) - 1
+
+    @property
+    def step_count(self) -> int:
+        return len(self.steps) + len(self)
+
+    def plan(self, steps_per_batch: int, seed: tuple[int, ...]) -> list[Offsets]:
+        """The sentences of each batch: alike in length, and otherwise in random order."""
+        random = np.random.default_rng(seed)
+        lengths = np.diff(self.step_offsets) + 1
+        order = np.argsort(
+            lengths + 0.2 * np.diff(self.word_offsets) + 2 * random.random(len(self))
+        )
+        batch_of = (np.cumsum(lengths[order]) - 1) * self.batch_count(steps_per_batch)
+        batches = np.split(order, np.flatnonzero(np.diff(batch_of // self.step_count)) + 1)
+        return [batches[i] for i in random.permutation(len(batches))]
+
+    def batch_count(self, steps_per_batch: int) -> int:
+        return -(-self.step_count // steps_per_batch)
+
+    def batch(self, sentences: Offsets, device: torch.device) -> Batch:
+        words, is_source = _pad(self.words, self.word_offsets, sentences, (0, 0), 0)
+        steps, is_step = _pad(self.steps, self.step_offsets, sentences, self.boundary, 1)
+        source, roles, source_mask, step_mask, positions, *entries = (
+            torch.from_numpy(array).to(device) for array in (*words, is_source, is_step, *steps)
+        )
+        by_view = dict(zip(self.views, entries, strict=True))
+        return Batch(source, roles, source_mask, by_view, positions, step_mask)
+
+    def batches(self, steps_per_batch: int, device: torch.device) -> Iterator[Batch]:
+        for sentences in self.plan(steps_per_batch, (0,)):
+            yield self.batch(sentences, device)
+
+
+def _pad(
+    rows: IntRows, offsets: Offsets, sentences: Offsets, padding: tuple[int, ...], extra: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Columns as [column, sentence, place], and a mask that counts `extra` padding as real."""
+    starts = offsets[sentences, None]
+    lengths = offsets[sentences + 1, None] - starts
+    places = np.arange(lengths.max() + extra)
+    padded = np.tile(np.array(padding, np.int64), (len(sentences), len(places), 1))
+    padded[places < lengths] = rows[(starts + places)[places < lengths]]
+    return np.ascontiguousarray(padded.transpose(2, 0, 1)), places < lengths + extra

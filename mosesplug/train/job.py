@@ -1,0 +1,164 @@
+"""`mosesplug train`: from an aligned corpus to a weight file."""
+
+import ctypes
+import hashlib
+import logging
+import os
+import platform
+import tempfile
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import nn
+
+from mosesplug import __version__
+from mosesplug.formats.corpus import Corpus
+from mosesplug.formats.files import open_output
+from mosesplug.models.design import Design
+from mosesplug.models.stored import StoredModel
+from mosesplug.models.vocabulary import Lexicon
+from mosesplug.train import prepare
+from mosesplug.train.context import ContextNetwork
+from mosesplug.train.elman import ElmanNetwork
+from mosesplug.train.estimates import estimates
+from mosesplug.train.loop import Schedule, Trainer
+from mosesplug.train.spool import Spool
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How a network is trained unless the user says otherwise."""
+
+    dropout: float
+    rate: float
+    weight_decay: float
+    steps_per_batch: int
+    total_steps: int  # sets the number of epochs: a larger corpus needs fewer
+    most_epochs: int
+
+
+RECIPES = {
+    "context": Recipe(0.25, 0.003, 0.25, 1280, 8_000_000, 30),
+    "elman": Recipe(0.3, 0.003, 0.25, 2560, 4_000_000, 20),
+}
+_FEWEST_EPOCHS = 3
+_FEWEST_BATCHES = 60  # in an epoch, so that a small corpus still gets enough updates
+
+
+@dataclass(frozen=True)
+class Settings:
+    classes: int | None = None
+    epochs: int | None = None
+    minutes: float | None = None
+    dropout: float | None = None
+    rate: float | None = None
+    seed: int = 1
+    threads: int = 1
+
+
+def build_network(design: Design, lexicon: Lexicon, dropout: float = 0.0) -> nn.Module:
+    if design.preset.network == "context":
+        return ContextNetwork(lexicon.sizes, design.hidden, lexicon.class_starts, dropout)
+    return ElmanNetwork(design.preset, lexicon.sizes, design.hidden, lexicon.class_starts, dropout)
+
+
+def restore(network: nn.Module, stored: StoredModel) -> None:
+    network.load_state_dict({name: torch.tensor(a) for name, a in stored.parameters.items()})
+
+
+def train(
+    start: Design | StoredModel,
+    corpus: Corpus,
+    validation: Corpus | None,
+    output: Path,
+    settings: Settings,
+) -> None:
+    """Train a new model, or continue a stored one with the vocabularies that it has."""
+    _tune_runtime(settings.threads)
+    design = start if isinstance(start, Design) else start.design
+    recipe = RECIPES[design.preset.network]
+    dropout = recipe.dropout if settings.dropout is None else settings.dropout
+    checkpoint = output.with_name(output.name + ".checkpoint")
+    with tempfile.TemporaryDirectory(prefix="mosesplug-") as directory:
+        text = Spool.fill(corpus, Path(directory, "training"))
+        if validation is None:
+            text, held_out = text.hold_out()
+        else:
+            held_out = Spool.fill(validation, Path(directory, "validation"))
+        if isinstance(start, Design):
+            seen = prepare.count(text, design)
+            classes = settings.classes or design.preset.classes
+            lexicon = prepare.choose_lexicon(text, design, seen, classes)
+        else:
+            lexicon = start.lexicon
+        examples = prepare.encode(text, design, lexicon, Path(directory, "training"))
+        checks = prepare.encode(held_out, design, lexicon, Path(directory, "validation"))
+        sizes = ", ".join(f"{size} {view}" for view, size in lexicon.sizes.items())
+        log.info("%d sentences, %d for validation; entries: %s", len(text), len(held_out), sizes)
+
+        schedule = _schedule(recipe, settings, examples.step_count)
+        torch.manual_seed(settings.seed)
+        network = build_network(design, lexicon, dropout)
+        run = (text.digest, held_out.digest, design, dropout, replace(schedule, seconds=None))
+        fingerprint = hashlib.sha256(repr(run).encode() + lexicon.class_starts.tobytes())
+        if isinstance(start, StoredModel):
+            restore(network, start)
+            fingerprint.update(start.parameters["output.bias"].tobytes())
+        trainer = Trainer(network, examples, checks, schedule, checkpoint, fingerprint.hexdigest())
+        trainer.run()
+
+        losses = trainer.losses(trainer.best)
+        model = StoredModel(
+            design,
+            lexicon,
+            {name: tensor.cpu().numpy() for name, tensor in trainer.best.state_dict().items()},
+            estimates(design.preset, seen, losses)
+            if isinstance(start, Design)
+            else start.estimates,
+            _unseen_rates(held_out, design, lexicon),
+            {
+                "mosesplug": __version__,
+                "sentences": len(text),
+                "updates": trainer.progress.updates,
+                "dropout": dropout,
+                **asdict(schedule),
+                "validation_perplexity": np.exp(losses).round(4).tolist(),
+            },
+        )
+    with open_output(output) as stream:
+        model.write(stream)
+    checkpoint.unlink(missing_ok=True)
+    log.info("wrote %s", output)
+
+
+def _schedule(recipe: Recipe, settings: Settings, steps: int) -> Schedule:
+    epochs = min(max(round(recipe.total_steps / steps), _FEWEST_EPOCHS), recipe.most_epochs)
+    return Schedule(
+        epochs=settings.epochs or epochs,
+        seconds=settings.minutes and 60 * settings.minutes,
+        steps_per_batch=min(max(steps // _FEWEST_BATCHES, 64), recipe.steps_per_batch),
+        rate=settings.rate or recipe.rate,
+        weight_decay=recipe.weight_decay,
+        seed=settings.seed,
+    )
+
+
+def _unseen_rates(text: Spool, design: Design, lexicon: Lexicon) -> dict[str, float]:
+    unseen, items = lexicon.count_unseen(chunk.tuples(design.kind) for chunk in text.chunks())
+    return {view: unseen[view] / items[view] for view in lexicon.sizes}
+
+
+def _tune_runtime(threads: int) -> None:
+    torch.set_num_threads(threads)
+    torch.set_flush_denormal(True)
+    # oneDNN compiles a product for each shape, and batches have more shapes than it keeps.
+    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "8192")
+    if platform.libc_ver()[0] == "glibc":
+        # Or each update returns its gradients' pages to the system and faults them in again.
+        trim_threshold, mmap_threshold = -1, -3
+        for option in (trim_threshold, mmap_threshold):
+            ctypes.CDLL(None).mallopt(option, 1 << 30)
