@@ -4,6 +4,7 @@
 #include <atomic>
 #include <string>
 
+#include "moses/FactorTypeSet.h"
 #include "moses/FF/StatefulFeatureFunction.h"
 #include "moses/FF/mosesplug.h"
 

@@ -23,9 +23,9 @@ static int32_t fail(char *message, const char *format, ...) {
   return 0;
 }
 
-/* Run `python -m mosesplug.native`, which prints three paths or one complaint. */
+/* Run `python -m mosesplug.moses.libraries`, which prints three paths or one complaint. */
 static int32_t ask(const char *python, char answers[ANSWERS][PATH_SIZE], char *message) {
-  char *const arguments[] = {(char *)python, "-P", "-m", "mosesplug.native", NULL};
+  char *const arguments[] = {(char *)python, "-P", "-m", "mosesplug.moses.libraries", NULL};
   int pipe_ends[2], lines = 0;
   if (pipe2(pipe_ends, O_CLOEXEC)) return fail(message, "cannot open a pipe to %s", python);
 

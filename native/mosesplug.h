@@ -1,7 +1,8 @@
 /* The C interface to mosesplug's models.
  *
- * dlopen the shim (`python -m mosesplug.native` prints its path first), look up mosesplug_connect,
- * and use the table that it fills. Threads may share a model; each needs a session of its own.
+ * dlopen the shim (`python -m mosesplug.moses.libraries` prints its path first), look up
+ * mosesplug_connect, and use the table that it fills.
+ * Threads may share a model; each needs a session of its own.
  * The calls that open and close take Python's lock. The others take it only to enlarge a
  * session, a few times in its life.
  */

@@ -5,12 +5,16 @@ import logging
 from argparse import ArgumentParser, Namespace
 from importlib.util import find_spec
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from mosesplug.cli import arguments
 from mosesplug.cli.arguments import Commands, add_command, count, positive
 from mosesplug.errors import MosesplugError
 from mosesplug.formats.files import check_paths, open_output
 from mosesplug.models.design import DEFAULT_KIND, PAPER_KINDS, PRESETS, VIEWS, Design
+
+if TYPE_CHECKING:
+    from mosesplug.models.stored import StoredModel
 
 log = logging.getLogger(__name__)
 
@@ -87,14 +91,14 @@ def train(args: Namespace) -> None:
     from mosesplug.models.stored import StoredModel
 
     stored = StoredModel.open(args.init) if args.init else None
-    design = _continued(args, stored.design) if stored else _new_design(args)
+    design = _continued(args, stored) if stored else _new_design(args)
     if design.needs_links and not (args.source and args.alignment):
         raise MosesplugError(
             f"the preset {design.preset_name} needs --source and --alignment (train-model.perl "
             "writes model/aligned.grow-diag-final-and); only --preset rnnlm does without"
         )
 
-    def corpus(*paths: str) -> Corpus:
+    def corpus(paths: list[str]) -> Corpus:
         if len(paths) != 3 and (design.needs_links or len(paths) != 1):
             raise MosesplugError("--validation takes a source, a target and an alignment file")
         return (
@@ -103,8 +107,8 @@ def train(args: Namespace) -> None:
             else Corpus(paths[len(paths) // 2])
         )
 
-    training = corpus(args.source, args.target, args.alignment)
-    validation = corpus(*args.validation) if args.validation else None
+    training = corpus([args.source, args.target, args.alignment])
+    validation = corpus(args.validation) if args.validation else None
     from mosesplug.train import job
 
     settings = job.Settings(
@@ -126,13 +130,14 @@ def _new_design(args: Namespace) -> Design:
     return design
 
 
-def _continued(args: Namespace, design: Design) -> Design:
+def _continued(args: Namespace, stored: "StoredModel") -> Design:
+    design = stored.design
     fixed = {
         "preset": design.preset_name,
         "kind": design.kind,
         "name": design.name,
         "hidden": design.hidden,
-        "classes": None,
+        "classes": len(stored.lexicon.class_starts) - 1,
     }
     for option, value in fixed.items():
         if getattr(args, option) not in (None, value):

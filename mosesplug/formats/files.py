@@ -13,7 +13,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import zip_longest
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from isal import isal_zlib
 from xopen import xopen
@@ -22,7 +22,7 @@ from mosesplug.errors import MosesplugError, StrPath
 
 MAX_LINE_BYTES = 1 << 20
 
-DAMAGED_ARCHIVE = (EOFError, OSError, lzma.LZMAError, zlib.error, isal_zlib.error)
+DAMAGED_ARCHIVE: tuple[Any, ...] = (EOFError, OSError, lzma.LZMAError, zlib.error, isal_zlib.error)
 split_words = re.compile(rb"[^ \t]+").findall  # as in Moses, nothing else divides words
 
 

@@ -23,7 +23,7 @@ class Switches:
     def __init__(self, arguments: Sequence[str], ini: Ini) -> None:
         self.ini = ini
         self._given: dict[str, list[str]] = {}
-        values = None
+        values: list[str] | None = None
         for argument in arguments:
             if switch := _SWITCH.fullmatch(argument):
                 values = []  # only the first use of a switch counts

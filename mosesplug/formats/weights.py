@@ -25,7 +25,7 @@ class Weights:
     @classmethod
     def of(cls, ini: Ini) -> "Weights":
         values: dict[str, list[float]] = {}
-        numbers = {}
+        numbers: dict[str, int] = {}
         for entry in ini.section("weight") or ini.section(""):
             try:
                 line = parse_labelled(entry.text.encode())

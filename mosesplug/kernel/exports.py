@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 from numba import carray, types
 
 from mosesplug.kernel import scoring

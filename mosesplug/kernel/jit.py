@@ -16,6 +16,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event, types
+from numba.core.types.misc import unliteral
 from platformdirs import user_cache_path
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -52,7 +53,7 @@ def c_address(signature: Any) -> Callable[[Callable[..., Any]], int]:
 
     def compile_for_c(function: Callable[..., Any]) -> int:
         with _private_cache() as usable:
-            compiled = numba.cfunc(signature, cache=usable, **_OPTIONS)(function)
+            compiled = numba.cfunc(signature, cache=usable, error_model="numpy")(function)
         _C_FUNCTIONS.append(compiled)
         return int(compiled.address)
 
@@ -67,8 +68,8 @@ def _widening(dispatcher: Any) -> Any:
     template_for = dispatcher.get_call_template
 
     def widened(argument: Any) -> Any:
-        is_signed = isinstance(argument, types.Integer) and argument.signed
-        return types.int64 if is_signed else types.unliteral(argument)
+        plain = unliteral(argument)
+        return types.int64 if plain in types.signed_domain else plain
 
     dispatcher.get_call_template = lambda args, kws: template_for(tuple(map(widened, args)), kws)
     return dispatcher

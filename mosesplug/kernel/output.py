@@ -72,9 +72,7 @@ def _softmax_item(
 def score_class(
     output: Output, class_: int, hidden: Units, known: np.float32, work: FloatRows
 ) -> tuple[np.float32, np.float32]:
-    return _softmax_item(
-        output.classes, 0, len(output.classes.bias), class_, hidden, known, work
-    )
+    return _softmax_item(output.classes, 0, len(output.classes.bias), class_, hidden, known, work)
 
 
 @inline
@@ -83,6 +81,4 @@ def score_member(
 ) -> tuple[np.float32, np.float32]:
     class_ = output.class_of[entry]
     first, end = output.first_row[class_], output.first_row[class_ + 1]
-    return _softmax_item(
-        output.members, first, end, output.row_of[entry], hidden, known, work
-    )
+    return _softmax_item(output.members, first, end, output.row_of[entry], hidden, known, work)

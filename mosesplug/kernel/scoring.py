@@ -143,7 +143,7 @@ def prepare(session: Session, start: int, source: Keys, target: Keys, links: Int
     option = session.options[session.option_count]
     option["first_step"], option["in_place"] = session.step_count, tuples.in_place
     option["dropped"] = tuples.count - tuples.in_place
-    role_score = 0.0
+    role_score = np.float64(0)
     for s in range(len(source) if model.is_context else 0):
         role_score += context.role_score(model.context, session.context, start + s, tuples.roles[s])
     option["role_score"] = role_score
@@ -221,7 +221,7 @@ def extend(
         for _ in range(min(session.history, session.nodes[node]["depth"])):
             recent = pair_key(recent, session.nodes[earlier]["key"])
             earlier = session.nodes[earlier]["parent"]
-    after.node, after.drop, after.recent = node, drop, np.int64(recent)
+    after.node, after.drop, after.recent = node, drop, int(np.int64(recent))
     return OK
 
 

@@ -5,7 +5,7 @@ and one for each dimension, so a vector is laid out like C's `T *data; int64_t s
 Python owns the arrays, which leaves kernels with no reference counts for threads to fight over.
 """
 
-from typing import Annotated, Any, ClassVar, dataclass_transform, get_type_hints
+from typing import Annotated, Any, ClassVar, get_type_hints
 
 import numpy as np
 from llvmlite import ir
@@ -70,7 +70,6 @@ def _numba_type(hint: Any) -> Any:
     return {int: types.int64, float: types.float64}.get(hint) or hint._numba_type_
 
 
-@dataclass_transform(kw_only_default=True)
 class Struct:
     """Declare fields as in a dataclass. Those left out start as zero, empty or null."""
 
@@ -124,7 +123,7 @@ def address_of(struct: Struct) -> int:
 register_model(StructType)(models.OpaqueModel)
 
 
-@unbox(StructType)  # type: ignore[untyped-decorator]
+@unbox(StructType)
 def _unbox(_: StructType, instance: Any, unboxer: Any) -> Any:
     address = unboxer.pyapi.object_getattr_string(instance, "_address")
     pointer = unboxer.pyapi.long_as_voidptr(address)
@@ -145,7 +144,7 @@ def _slot_pointer(builder: Any, struct: Any, slot: int, llvm_type: Any) -> Any:
     return builder.bitcast(address, llvm_type.as_pointer())
 
 
-@lower_getattr_generic(StructType)  # type: ignore[untyped-decorator]
+@lower_getattr_generic(StructType)
 def _get(context: Any, builder: Any, struct_type: StructType, struct: Any, name: str) -> Any:
     slot, numba_type = struct_type.fields[name]
 
@@ -165,7 +164,7 @@ def _get(context: Any, builder: Any, struct_type: StructType, struct: Any, name:
     return array._getvalue()
 
 
-@lower_setattr_generic(StructType)  # type: ignore[untyped-decorator]
+@lower_setattr_generic(StructType)
 def _set_number(context: Any, builder: Any, signature: Any, arguments: Any, name: str) -> None:
     (struct_type, value_type), (struct, value) = signature.args, arguments
     slot, numba_type = struct_type.fields[name]

@@ -130,7 +130,8 @@ def sweep(
             sums[column] += statistics[new, column] - statistics[old, column]
         left = lines.steps[order[k]]
         right = lines.steps[order[k + 1]] if k + 1 < len(order) else left + 2
-        if right - left > gap and (value := bleu(sums)) > best:
+        value = bleu(sums)
+        if value > best and right - left > gap:
             best, best_step = value, (left + right) / 2
     return best, best_step
 

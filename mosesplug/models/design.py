@@ -37,7 +37,7 @@ class Preset:
     def features(self) -> dict[str, float]:
         """Each value that the model reports, and its starting weight against the LM's."""
         if self.network == "context":
-            return {"target": 1.5, "position": 0.75, "role": 0.75, "unknown": -2.0}
+            return {"target": 1.0, "position": 0.5, "role": 0.5, "unknown": -1.0}
         return {"log-probability": 0.5, "unknown": 0.0}
 
 

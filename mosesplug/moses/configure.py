@@ -5,20 +5,20 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from mosesplug import native
 from mosesplug.errors import MosesplugError, StrPath
 from mosesplug.formats.ini import Ini, ini_path
 from mosesplug.formats.weights import Weights
 from mosesplug.models.design import distinct_labels
 from mosesplug.models.stored import StoredModel
 from mosesplug.moses.decoder import FEATURE_TYPE, check_setup, check_table_links, our_features
+from mosesplug.moses.libraries import libraries
 
 _LANGUAGE_MODELS = ("KENLM", "SRILM", "IRSTLM", "RANDLM", "DALM", "NeuralLM")
 
 
 def configure(ini: Ini, models: Sequence[StrPath]) -> Ini:
     """For the adapter. Every line of ours, old ones too, is pointed at this installation."""
-    installation = {"shim": str(native.libraries().loader), "python": sys.executable}
+    installation = {"shim": str(libraries().loader), "python": sys.executable}
     ini = with_models(ini, models)
     for feature in our_features(ini):
         ini = ini.with_arguments(feature, {k: ini_path(v) for k, v in installation.items()})

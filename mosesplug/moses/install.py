@@ -4,7 +4,7 @@ from pathlib import Path
 
 from mosesplug.errors import MosesplugError
 from mosesplug.formats.files import replacing
-from mosesplug.native import SOURCES
+from mosesplug.moses.libraries import SOURCES
 
 _FILES = ("MosesPlugFeature.h", "MosesPlugFeature.cpp", "mosesplug.h")
 _MARK = b"added by mosesplug"

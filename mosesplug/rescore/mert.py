@@ -41,16 +41,30 @@ def _varies(tuning: TuningSet) -> np.ndarray:
     )
 
 
+class LineSearch:
+    """Och's exact search along one line. Each thread needs its own."""
+
+    def __init__(self, tuning: TuningSet) -> None:
+        self.pool = tuning.pool
+        hypotheses, longest = len(self.pool.statistics), int(np.diff(self.pool.offsets).max())
+        self.lines = Envelopes(
+            first=np.empty(tuning.sentences, np.int32),
+            steps=np.empty(hypotheses),
+            changes=np.empty((hypotheses, 2), np.int32),
+            rivals=np.empty((3, longest + 1)),
+            crossings=np.empty(longest),
+        )
+
+    def best_step(self, scores: Doubles, slopes: Doubles) -> tuple[float, float]:
+        """The best BLEU of scores + step * slopes, and that step."""
+        if not (changes := find_envelopes(self.pool, scores, slopes, self.lines)):
+            return 0.0, 0.0
+        order = np.argsort(self.lines.steps[:changes])
+        return sweep(self.pool, self.lines, order, _NARROWEST, np.empty(WIDTH))
+
+
 def _climb(tuning: TuningSet, weights: Doubles, random: np.random.Generator) -> Doubles:
-    pool, varies = tuning.pool, _varies(tuning)
-    hypotheses, longest = len(pool.statistics), int(np.diff(pool.offsets).max())
-    lines = Envelopes(
-        first=np.empty(tuning.sentences, np.int32),
-        steps=np.empty(hypotheses),
-        changes=np.empty((hypotheses, 2), np.int32),
-        rivals=np.empty((3, longest + 1)),
-        crossings=np.empty(longest),
-    )
+    search, varies = LineSearch(tuning), _varies(tuning)
     value, before = tuning.bleu(weights), -1.0
     while value - before > _LEAST_GAIN:
         before, weights = value, _unit(weights)
@@ -59,10 +73,7 @@ def _climb(tuning: TuningSet, weights: Doubles, random: np.random.Generator) -> 
             axis = (np.arange(len(weights)) == feature).astype(np.float64)
             for direction in (axis, _unit(random.normal(size=len(weights)) * varies)):
                 slopes = tuning.scores(direction)
-                if not (changes := find_envelopes(pool, scores, slopes, lines)):
-                    continue
-                order = np.argsort(lines.steps[:changes])
-                found, step = sweep(pool, lines, order, _NARROWEST, np.empty(WIDTH))
+                found, step = search.best_step(scores, slopes)
                 if found > value:
                     value, weights = found, weights + step * direction
                     scores += step * slopes

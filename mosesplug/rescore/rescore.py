@@ -21,7 +21,8 @@ from mosesplug.models.model import Model
 from mosesplug.rescore import checks
 from mosesplug.rescore.checks import Scorer
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 NewTotals = Callable[[Hypotheses, Features], Doubles]  # from the lines as read and new features
 
 
@@ -111,7 +112,7 @@ def list_text(hypotheses: Hypotheses | None, most: int | None = None) -> bytes:
 
 
 def best_text(hypotheses: Hypotheses | None) -> bytes:
-    text = hypotheses.texts[hypotheses.totals.argmax()] if hypotheses else b""
+    text = hypotheses.texts[int(hypotheses.totals.argmax())] if hypotheses else b""
     return text.strip(b" \t") + b"\n"
 
 

@@ -39,7 +39,9 @@ class ElmanNetwork(nn.Module):
 
     def score_steps(self, batch: Batch) -> Tensor:
         # The first step reads the boundary, which rolls round from the last column.
-        read = {view: entries.roll(1, 1) for view, entries in batch.entries.items()}
+        read: dict[str, Tensor] = {
+            view: entries.roll(1, 1) for view, entries in batch.entries.items()
+        }
         if "current" in self.vectors:
             read["current"] = batch.entries["source"]
         inputs = sum(
@@ -47,7 +49,8 @@ class ElmanNetwork(nn.Module):
             for view, entries in read.items()
         )
         inputs = INPUT_SCALE * inputs + autocast(self.recurrent.bias)
-        states = _Recurrence.apply(inputs, autocast(self.recurrent.weight)).transpose(0, 1)
+        weight = autocast(self.recurrent.weight)
+        states = _Recurrence.apply(inputs, weight).transpose(0, 1)  # type: ignore[no-untyped-call]
         scores = self.output(
             self.dropout(states[batch.is_step]),
             batch.entries[self.predicts][batch.is_step],

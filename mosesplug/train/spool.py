@@ -33,7 +33,7 @@ class Spool:
             for chunk in corpus.chunks():
                 sides = [chunk.target] if corpus.source is None else [chunk.target, chunk.source]
                 lengths = np.array([np.diff(side.offsets) for side in sides])
-                usable = ((lengths > 0) & (lengths <= MAX_WORDS)).all(axis=0)
+                usable = (lengths.min(axis=0) > 0) & (lengths.max(axis=0) <= MAX_WORDS)
                 rows = zip(chunk.source_lines, chunk.target_lines, chunk.link_lines, strict=True)
                 text = b"".join(b"%b\n%b\n%b\n" % row for row in compress(rows, usable))
                 file.write(text)

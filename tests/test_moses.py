@@ -1,0 +1,188 @@
+"""Against a real Moses. These skip unless MOSES_ROOT or PATH has one."""
+
+import re
+import subprocess
+
+import pytest
+import samples
+from conftest import ROOT
+from drive import features_of, moses_output, run_moses
+
+from mosesplug.formats.weights import Weights
+
+DEV = samples.sentences(15, 30)
+SOURCES = [" ".join(f) for f, _, _ in DEV]
+LISTING = ["-search-algorithm", 1, "-n-best-list", "-", 5, "-print-alignment-info-in-n-best"]
+
+
+@pytest.fixture
+def plugged(system, trained, cli, tmp_path):
+    ini = tmp_path / "plugged.ini"
+    cli(
+        "moses",
+        "configure",
+        system,
+        "--model",
+        trained(),
+        trained("frnntsm.word1"),
+        "--output",
+        ini,
+    )
+    return ini
+
+
+def edited(ini, old, new):
+    copy = ini.with_name("edited.ini")
+    copy.write_text(re.sub(old, new, ini.read_text()))
+    return copy
+
+
+def binarised(moses, ini):
+    table = re.search(r"path=(\S+phrase-table)", ini.read_text())[1]
+    output = ini.with_name("probing")
+    options = ["--input-pt", table, "--output-dir", output, "--num-scores", "1"]
+    subprocess.run([moses.with_name("CreateProbingPT"), *options], check=True, capture_output=True)
+    return edited(ini, r"PhraseDictionaryMemory (.*)path=\S+", rf"ProbingPT \1path={output}")
+
+
+def test_threads_tables_and_cache_size_change_nothing(plugged_moses, plugged):
+    expected = moses_output(plugged_moses, plugged, SOURCES, *LISTING)
+    assert moses_output(plugged_moses, plugged, SOURCES, *LISTING, "-threads", 8) == expected
+    no_cache = edited(plugged, "MosesPlug ", "MosesPlug cache=0 ")
+    assert moses_output(plugged_moses, no_cache, SOURCES, *LISTING) == expected
+    inis = (plugged, binarised(plugged_moses, plugged))
+    from_text, from_binary = (
+        moses_output(plugged_moses, ini, SOURCES, "-threads", 8) for ini in inis
+    )
+    assert from_text == from_binary
+
+
+def test_check(plugged_moses, plugged, system, cli, refused, tmp_path):
+    assert "Context0: Moses agrees on 10 sentences" in cli("moses", "check", plugged).out
+    long_one = samples.write_lines(tmp_path / "source", [" ".join(SOURCES[:15])])
+    assert "agrees on 1 sentences" in cli("moses", "check", plugged, "--source", long_one).out
+    assert "no MosesPlug feature" in refused("moses", "check", system)
+    assert "has 4 features" in refused(
+        "moses",
+        "check",
+        edited(edited(plugged, "num-features=4", "num-features=1"), r"Context0= .*", "Context0= 1"),
+    )
+
+
+def test_check_notices_other_values(plugged_moses, plugged, refused, tmp_path):
+    other = edited(plugged, "MosesPlug ", "MosesPlug precision=float32 ")
+    decoder = samples.write_lines(
+        tmp_path / "decoder", ["#!/bin/sh", f'shift 2; exec {plugged_moses} -f {other} "$@"']
+    )
+    decoder.chmod(0o755)
+    assert "but mosesplug gives" in refused("moses", "check", plugged, "--moses", decoder)
+
+
+@pytest.mark.parametrize(
+    ("switches", "change", "message"),
+    [
+        (["-inputtype", 2], None, "lattices"),
+        (["-search-algorithm", 3], None, "chart decoding"),
+        (["-early-discarding-threshold", 0.1], None, "scores no stateful feature"),
+        ([], (r"shim=\S+", "shim=/no/such"), "cannot open the shim"),
+        ([], (r"(Context0 .*)path=\S+", rf"\1path={__file__}"), "not a weight file"),
+        ([], ("MosesPlug ", "MosesPlug precision=int4 "), "int8 or float32"),
+    ],
+)
+def test_the_adapter_refuses(switches, change, message, plugged_moses, plugged):
+    done = run_moses(
+        plugged_moses, edited(plugged, *change) if change else plugged, SOURCES, *switches
+    )
+    assert (done.returncode, done.stdout) == (1, "")
+    assert message in done.stderr.splitlines()[-1]
+
+
+def test_a_table_without_links_stops_moses(plugged_moses, plugged, corpus, tmp_path):
+    table = samples.write_phrase_table(tmp_path / "phrase-table", corpus, with_links=False)
+    plugged.write_text(re.sub(r"path=\S+phrase-table", f"path={table}", plugged.read_text()))
+    for ini in (plugged, binarised(plugged_moses, plugged)):
+        done = run_moses(plugged_moses, ini, ["unheard-of the cat"])
+        assert (done.returncode, done.stdout) == (1, "")
+        assert "has no word alignments" in done.stderr
+
+
+@pytest.mark.parametrize(
+    "template", sorted((ROOT / "moses_ini").glob("*.ini")), ids=lambda p: p.name
+)
+def test_the_commented_configurations_work(template, plugged_moses, system, trained, cli, tmp_path):
+    names = {
+        "context": "context",
+        "source": "frnntsm-source.word2",
+        "target": "frnntsm-target.word2",
+    }
+    for stem, name in names.items():
+        (tmp_path / f"{stem}.model").symlink_to(trained(name))
+    (tmp_path / "lm.arpa.gz").symlink_to(system.with_name("lm.arpa"))
+    rows = system.with_name("phrase-table").read_text().splitlines()
+    samples.write_lines(
+        tmp_path / "phrase-table", [re.sub(r"( 0\.\d+| 1\.0+) ", r"\1\1\1\1 ", r) for r in rows]
+    )
+    (tmp_path / "template.ini").write_text(template.read_text().replace("/path/to", str(tmp_path)))
+    cli("moses", "configure", tmp_path / "template.ini", "--output", tmp_path / "moses.ini")
+    assert "agrees" in cli("moses", "check", tmp_path / "moses.ini").out
+
+
+def mert_moses(moses, decoder, ini, directory, *options):
+    source, reference, _ = samples.write_corpus(directory, DEV, "dev")
+    script = moses.resolve().parent.parent / "scripts/training/mert-moses.pl"
+    arguments = [script, source, reference, decoder, ini, "--mertdir", moses.parent, *options]
+    arguments += ["--working-dir", directory / "work", "--maximum-iterations", "2"]
+    arguments += ["--decoder-flags", "-search-algorithm 1"]
+    done = subprocess.run(arguments, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr[-2000:]
+    tuned = directory / "work/moses.ini"
+    assert Weights.read(tuned).values["Context0"] != Weights.read(ini).values["Context0"]
+    return tuned
+
+
+@pytest.mark.parametrize("options", [[], ["--batch-mira"]], ids=str)
+def test_mert_moses_tunes_the_feature(options, plugged_moses, plugged, cli, tmp_path):
+    tuned = mert_moses(plugged_moses, plugged_moses, plugged, tmp_path, *options)
+    assert "agrees" in cli("moses", "check", tuned).out
+
+
+@pytest.fixture
+def wrapped(moses, system, trained, cli, tmp_path):
+    models = [trained(), trained("rnntsm.phrasal")]
+    cli(
+        "moses",
+        "wrap",
+        system,
+        "--model",
+        *models,
+        "--hypotheses",
+        20,
+        "--output",
+        tmp_path / "wrapped",
+    )
+    return tmp_path / "wrapped/decoder", tmp_path / "wrapped/moses.ini"
+
+
+def test_wrapper_adds_its_scores_and_sorts(moses, system, wrapped, tmp_path):
+    overwrite = ["-weight-overwrite", "LM0= 0.1 Context0= 1 0.5 0 -1 RNNTSMPhrasal0= 0 0"]
+    sources, path = [*SOURCES[:5], "", "unheard-of"], tmp_path / "nbest"
+    best = moses_output(*wrapped, sources, *overwrite, "-n-best-list", path, 7, "distinct")
+    plain = moses_output(
+        moses, system, sources, overwrite[0], "LM0= 0.1", "-n-best-list", "-", 20, "distinct"
+    )
+    old_totals = {
+        tuple(f[:2]): float(f[3]) for f in (line.split("|||") for line in plain.splitlines())
+    }
+    ranked = [[] for _ in sources]
+    for line in path.read_text().splitlines():
+        fields, ours = line.split("|||"), features_of(line)["Context0"]
+        expected = old_totals[tuple(fields[:2])] + ours[0] + 0.5 * ours[1] - ours[3]
+        assert float(fields[3]) == pytest.approx(expected, abs=0.001)
+        ranked[int(fields[0])].append((float(fields[3]), fields[1].strip()))
+    assert [len(entries) for entries in ranked] == [7, 7, 7, 7, 7, 1, 1]
+    assert best.splitlines() == [max(entries)[1] for entries in ranked]
+
+
+def test_mert_moses_tunes_through_the_wrapper(moses, wrapped, tmp_path):
+    tuned = mert_moses(moses, *wrapped, tmp_path)
+    assert len(moses_output(wrapped[0], tuned, SOURCES).splitlines()) == len(SOURCES)

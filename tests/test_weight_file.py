@@ -1,0 +1,85 @@
+import gzip
+import io
+import json
+import shutil
+import struct
+
+import numpy as np
+import pytest
+
+from mosesplug import Model, MosesplugError
+from mosesplug.formats.weight_file import read_weight_file, write_weight_file
+
+PAIR = ("the cat", "la x", "0-0 1-1")
+
+
+def test_arrays_come_back_whole_aligned_and_mapped(tmp_path):
+    arrays = {
+        "transposed": np.arange(6, dtype=np.float32).reshape(2, 3).T,
+        "empty": np.zeros(0, np.uint64),
+        "bytes": np.arange(3, dtype=np.uint8),
+        "empty last": np.zeros(0, np.int32),
+    }
+    with open(tmp_path / "file", "wb") as stream:
+        write_weight_file(stream, {"a": [1]}, arrays)
+    file = read_weight_file(tmp_path / "file")
+    assert file.settings == {"a": [1]}
+    for name, array in arrays.items():
+        np.testing.assert_array_equal(file.arrays[name], array, strict=True)
+    assert file.arrays["bytes"].ctypes.data % 64 == 0
+    assert not file.arrays["bytes"].flags.writeable
+
+
+def test_any_flipped_byte_or_cut_is_refused(trained, tmp_path):
+    data, path = trained().read_bytes(), tmp_path / "model"
+    places = [*range(40), *np.random.default_rng(0).integers(len(data), size=40), len(data) - 1]
+    for place in places:
+        for damaged in (data[:place], data[:place] + bytes([data[place] ^ 1]) + data[place + 1 :]):
+            path.write_bytes(damaged)
+            with pytest.raises(MosesplugError, match=r"damaged|not a weight file|newer"):
+                Model(path)
+
+
+def test_newer_version(trained, refused, tmp_path):
+    data = trained().read_bytes()
+    (tmp_path / "model").write_bytes(data[:8] + struct.pack("<I", 2) + data[12:])
+    assert "version 2, newer" in refused("inspect", tmp_path / "model")
+
+
+@pytest.mark.parametrize(
+    ("name", "change"),
+    [
+        ("key.weight", lambda a: a[:-1]),
+        ("output.bias", lambda a: a * np.nan),
+        ("class_starts", lambda a: a + 1),
+        ("class_starts", lambda a: a.astype(np.float32)),
+        ("vocabulary.target.rare_entries", lambda a: a + 10**6),
+        ("vocabulary.source.keys", lambda a: a[2:]),
+    ],
+)
+def test_a_file_that_lies_is_refused(name, change, trained, tmp_path):
+    file, stream = read_weight_file(trained()), io.BytesIO()
+    write_weight_file(stream, file.settings, file.arrays | {name: change(file.arrays[name])})
+    (tmp_path / "model").write_bytes(stream.getvalue())
+    with pytest.raises(MosesplugError, match="damaged"):
+        Model(tmp_path / "model")
+
+
+def test_a_loaded_model_outlives_its_file(trained, tmp_path):
+    path = shutil.copy(trained(), tmp_path / "model")
+    model = Model(path)
+    path.write_bytes(b"")
+    assert model.score(*PAIR) == Model(trained()).score(*PAIR)
+
+
+def test_compressed(trained, tmp_path):
+    (tmp_path / "model.gz").write_bytes(gzip.compress(trained().read_bytes()))
+    assert Model(tmp_path / "model.gz").score(*PAIR) == Model(trained()).score(*PAIR)
+
+
+def test_inspect(trained, cli, refused):
+    summary = json.loads(cli("inspect", trained("frnntsm.word1"), "--json").out)
+    assert (summary["name"], summary["hidden"], summary["sentences"]) == ("FRNNTSMWordI", 32, 400)
+    assert "target position role unknown" in cli("inspect", trained()).out
+    assert {"cat", "<unk>"} < set(cli("inspect", trained(), "--vocabulary", "source").out.split())
+    assert "only these" in refused("inspect", trained(), "--vocabulary", "tuple")
