@@ -40,18 +40,24 @@ class EncodedCorpus:
         return len(self.steps) + len(self)
 
     def plan(self, steps_per_batch: int, seed: tuple[int, ...]) -> list[Offsets]:
-        """The sentences of each batch: alike in length, and otherwise in random order."""
+        """The sentences of each batch: alike in length, and otherwise in random order.
+
+        The sizes do not depend on the seed, and are few: oneDNN compiles code for every shape.
+        """
         random = np.random.default_rng(seed)
         lengths = np.diff(self.step_offsets) + 1
-        order = np.argsort(
-            lengths + 0.2 * np.diff(self.word_offsets) + 2 * random.random(len(self))
-        )
-        batch_of = (np.cumsum(lengths[order]) - 1) * self.batch_count(steps_per_batch)
-        batches = np.split(order, np.flatnonzero(np.diff(batch_of // self.step_count)) + 1)
+        order = np.lexsort((np.diff(self.word_offsets) + 4 * random.random(len(self)), lengths))
+        batches, start = [], 0
+        while start < len(order):
+            size = max(round(steps_per_batch / lengths[order[start]]), 1)
+            # The lengths rise, and one long sentence must not pad out a batch of short ones.
+            while (
+                size > 1 and size * lengths[order[start : start + size][-1]] > 2 * steps_per_batch
+            ):
+                size //= 2
+            batches.append(order[start : start + size])
+            start += size
         return [batches[i] for i in random.permutation(len(batches))]
-
-    def batch_count(self, steps_per_batch: int) -> int:
-        return -(-self.step_count // steps_per_batch)
 
     def batch(self, sentences: Offsets, device: torch.device) -> Batch:
         words, is_source = _pad(self.words, self.word_offsets, sentences, (0, 0), 0)

@@ -3,7 +3,6 @@
 import ctypes
 import hashlib
 import logging
-import os
 import platform
 import tempfile
 from dataclasses import asdict, dataclass, replace
@@ -42,7 +41,7 @@ class Recipe:
 
 
 RECIPES = {
-    "context": Recipe(0.25, 0.003, 0.25, 1280, 8_000_000, 30),
+    "context": Recipe(0.28, 0.003, 0.25, 1280, 7_000_000, 30),
     "elman": Recipe(0.3, 0.003, 0.25, 2560, 4_000_000, 20),
 }
 _FEWEST_EPOCHS = 3
@@ -155,8 +154,6 @@ def _unseen_rates(text: Spool, design: Design, lexicon: Lexicon) -> dict[str, fl
 def _tune_runtime(threads: int) -> None:
     torch.set_num_threads(threads)
     torch.set_flush_denormal(True)
-    # oneDNN compiles a product for each shape, and batches have more shapes than it keeps.
-    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "8192")
     if platform.libc_ver()[0] == "glibc":
         # Or each update returns its gradients' pages to the system and faults them in again.
         trim_threshold, mmap_threshold = -1, -3

@@ -9,6 +9,7 @@ from torch.nn import functional
 from mosesplug.kernel.struct import Ints
 
 _GROUP_ENTRIES = 512
+_ROW_MULTIPLE = 16
 
 
 def autocast(units: Tensor) -> Tensor:
@@ -44,6 +45,7 @@ class ClassOutput(nn.Module):
 
     class_of: Tensor
     group_of: Tensor
+    group_starts: Tensor
 
     def __init__(self, hidden: int, class_starts: Ints) -> None:
         super().__init__()
@@ -58,23 +60,31 @@ class ClassOutput(nn.Module):
         class_sizes = torch.tensor(class_starts.tolist()).diff()
         self.register_buffer("class_of", torch.repeat_interleave(class_sizes), persistent=False)
         self.register_buffer("group_of", torch.repeat_interleave(group_sizes), persistent=False)
+        self.register_buffer("group_starts", torch.tensor(cuts), persistent=False)
 
     def forward(self, hidden: Tensor, entries: Tensor, vectors: Tensor) -> Tensor:
         """hidden [step, unit], entries [step], vectors [entry, unit] -> log p [step]"""
-        entries, order = entries.sort(stable=True)
-        hidden, classes = hidden.index_select(0, order), self.class_of[entries]
-        steps = self.group_of[entries].bincount(minlength=len(self.group_sizes)).tolist()
+        classes, groups = self.class_of[entries], self.group_of[entries]
+        class_losses = functional.cross_entropy(self.classes(hidden), classes, reduction="none")
+
+        # Lay the steps out by group, with filler that keeps the products to a few shapes.
+        counts = groups.bincount(minlength=len(self.group_sizes))
+        filler = -counts % _ROW_MULTIPLE
+        place = groups.argsort(stable=True).argsort() + (filler.cumsum(0) - filler)[groups]
+        heights = (counts + filler).tolist()
+        laid_out = hidden.new_zeros(sum(heights), hidden.shape[1]).index_copy(0, place, hidden)
+        wanted = self.group_starts.repeat_interleave(counts + filler).index_copy(0, place, entries)
+
         losses, first = [], 0
-        for group_hidden, wanted, weight, bias in zip(
-            hidden.split(steps),
-            entries.split(steps),
+        for group_hidden, group_wanted, weight, bias in zip(
+            laid_out.split(heights),
+            wanted.split(heights),
             vectors.to(hidden.dtype).split(self.group_sizes),
             self.bias.split(self.group_sizes),
             strict=True,
         ):
-            outside = self.class_of[wanted, None] != self.class_of[first : first + len(bias)]
+            outside = self.class_of[group_wanted, None] != self.class_of[first : first + len(bias)]
             logits = (functional.linear(group_hidden, weight) + bias).masked_fill(outside, -1e30)
-            losses.append(functional.cross_entropy(logits, wanted - first, reduction="none"))
+            losses.append(functional.cross_entropy(logits, group_wanted - first, reduction="none"))
             first += len(bias)
-        class_losses = functional.cross_entropy(self.classes(hidden), classes, reduction="none")
-        return -(class_losses + torch.cat(losses))[order.argsort()]
+        return -(class_losses + torch.cat(losses)[place])
