@@ -1,0 +1,167 @@
+"""The default model inside Moses and around it, tuned by Moses' own mert-moses.pl.
+
+MOSES_ROOT names a Moses with the adapter. STOCK_MOSES names a decoder without, for `wrapper`.
+"""
+
+import os
+import re
+import shutil
+import statistics
+import subprocess
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from harness import (
+    System,
+    mean_of,
+    parse_arguments,
+    report_by_system,
+    side_by_side,
+    write_lines,
+)
+
+from mosesplug.moses.decoder import find_moses
+
+RUNS = 3
+# As the baselines were tuned: up to 7 rounds at a low pop limit, keeping the best round.
+ROUNDS = 7
+TUNING_SEARCH = "-cube-pruning-pop-limit 150 -v 0"
+FULL_SEARCH = ("-cube-pruning-pop-limit", "1000")
+
+
+@dataclass(frozen=True)
+class Decoding:
+    translations: Path
+    load_seconds: float  # until the first translation
+    milliseconds: float  # for each later sentence
+
+
+def decode(
+    system: System, ini: Path, name: str, switches: Sequence[str], decoder: Path | None = None
+) -> Decoding:
+    command = [decoder or find_moses(), "-f", ini, "-v", "0", "-i", system.source("test")]
+    started = time.perf_counter()
+    with subprocess.Popen([*map(str, command), *switches], stdout=subprocess.PIPE) as process:
+        assert process.stdout is not None
+        arrivals = [(time.perf_counter(), line.rstrip()) for line in process.stdout]
+    if process.returncode:
+        raise SystemExit(f"decoding with {ini} failed")
+    times, lines = zip(*arrivals, strict=True)
+    path = write_lines(system.work / f"{name}.test", lines)
+    return Decoding(path, times[0] - started, 1000 * (times[-1] - times[0]) / (len(times) - 1))
+
+
+def test_bleu(system: System, ini: Path, name: str, decoder: Path | None = None) -> float:
+    def measure() -> float:
+        return system.bleu(decode(system, ini, name, FULL_SEARCH, decoder).translations)
+
+    return system.once(f"{name}.bleu", measure)
+
+
+def configured(system: System) -> Path:
+    ini = system.work / "plugged.ini"
+    model = system.default_model()
+    system.mosesplug("moses", "configure", system.ini, "--model", model, "--output", ini)
+    return ini
+
+
+def tuned(system: System, name: str, decoder: Path, ini: Path, *options: object) -> Path:
+    directory, tools = system.work / name, find_moses().parent
+
+    def tune() -> float:
+        shutil.rmtree(directory, ignore_errors=True)
+        command = [tools.parent / "scripts/training/mert-moses.pl", system.source("dev")]
+        command += [system.target("dev"), decoder, ini]
+        return system.run(
+            *command,
+            *("--mertdir", tools, "--working-dir", directory, "--decoder-flags", TUNING_SEARCH),
+            *("--maximum-iterations", ROUNDS, "--return-best-dev", *options),
+        ).seconds
+
+    system.once(f"{name}.seconds", tune)
+    return directory / "moses.ini"
+
+
+def tuned_by_mert(system: System, ini: Path, seed: int) -> Path:
+    return tuned(system, f"mert{seed}", find_moses(), ini, f"--mertmertargs=-r {seed}")
+
+
+def quality(system: System) -> dict[str, str]:
+    ini = configured(system)
+    inis: dict[str, Callable[[], Path]] = {
+        **{f"mert{seed}": partial(tuned_by_mert, system, ini, seed) for seed in range(1, RUNS + 1)},
+        "mira": partial(tuned, system, "mira", find_moses(), ini, "--batch-mira"),
+        "untuned": lambda: ini,
+        "alone": lambda: system.ini,
+    }
+    *merts, mira, untuned, alone = side_by_side(lambda k: test_bleu(system, inis[k](), k), inis)
+    return {
+        "Moses alone": f"{alone:.2f}",
+        "With the starting weights": f"{untuned:.2f}",
+        "Tuned by mert-moses.pl": mean_of(merts),
+        "Tuned with --batch-mira, one run": f"{mira:.2f}",
+    }
+
+
+def speed(system: System) -> dict[str, str]:
+    """One thread and nothing beside it. The two decoders take turns, and medians are given."""
+    inis = {"alone": system.ini, "ours": tuned_by_mert(system, configured(system), 1)}
+    runs = [[decode(system, inis[name], name, FULL_SEARCH) for name in inis] for _ in range(3)]
+    alone, ours = (statistics.median(turn[i].milliseconds for turn in runs) for i in (0, 1))
+    added = statistics.median(second.load_seconds - first.load_seconds for first, second in runs)
+    quick = decode(system, inis["ours"], "quick", ["-cube-pruning-pop-limit", "100"])
+
+    def beside_moses(milliseconds: float) -> str:
+        return f"{milliseconds:.1f} ({milliseconds / alone:.2f}x)"
+
+    return {
+        "Moses alone, ms a sentence": f"{alone:.1f}",
+        "With the model": beside_moses(ours),
+        "The same at pop limit 100": beside_moses(quick.milliseconds),
+        "BLEU at pop limit 100": f"{system.bleu(quick.translations):.2f}",
+        "Seconds added to loading": f"{added:.1f}",
+    }
+
+
+def sameness(system: System) -> dict[str, str]:
+    ini = tuned_by_mert(system, configured(system), 1)
+    table = system.work / "probing"
+    if not table.exists():
+        options = ["--input-pt", system.data / "phrase-table.gz", "--num-scores", "4"]
+        system.run(find_moses().with_name("CreateProbingPT"), *options, "--output-dir", table)
+    probing = system.work / "probing.ini"
+    text_table = r"PhraseDictionaryMemory (.*)path=\S+"
+    probing.write_text(
+        re.sub(text_table, lambda m: f"ProbingPT {m[1]}path={table}", ini.read_text())
+    )
+
+    def lines(ini: Path, threads: int) -> list[bytes]:
+        run = decode(system, ini, "sameness", [*FULL_SEARCH, "-threads", str(threads)])
+        return run.translations.read_bytes().splitlines()
+
+    expected = lines(ini, 1)
+    return {
+        f"Translations that differ {name}": str(sum(map(bytes.__ne__, expected, lines(*variant))))
+        for name, variant in {"on 8 threads": (ini, 8), "with ProbingPT": (probing, 8)}.items()
+    }
+
+
+def wrapper(system: System) -> dict[str, str]:
+    stock, directory = find_moses(os.environ.get("STOCK_MOSES")), system.work / "wrapped"
+    options = ["--model", system.default_model(), "--moses", stock, "--output", directory]
+    system.mosesplug("moses", "wrap", system.ini, *options)
+    decoder = directory / "decoder"
+    ini = tuned(system, "wrapped-mert", decoder, directory / "moses.ini", "--mertmertargs=-r 1")
+    bleu = test_bleu(system, ini, "wrapped", decoder)
+    return {"Tuned by mert-moses.pl through `moses wrap`, one run": f"{bleu:.2f}"}
+
+
+PARTS = {"quality": quality, "speed": speed, "sameness": sameness, "wrapper": wrapper}
+
+if __name__ == "__main__":
+    systems, parts = parse_arguments(__doc__, *PARTS)
+    for part in parts:
+        report_by_system(part.capitalize(), systems, PARTS[part])
