@@ -174,6 +174,14 @@ def test_outputs(rescore, tmp_path):
     assert "No space left" in rescore("--output", "/dev/full", fails=True)
 
 
+def test_dev_stdout_keeps_the_file_behind_it(tmp_path):
+    log = samples.write_lines(tmp_path / "log", ["earlier"])
+    with log.open("a") as stream:
+        arguments = command("rescore", "--nbest", "-", "--output", "/dev/stdout")
+        subprocess.run(arguments, input=LIST, text=True, stdout=stream, check=True)
+    assert log.read_text() == "earlier\n" + LIST
+
+
 def many(change=str):
     sentences = samples.sentences(13, 80)
     lines = [

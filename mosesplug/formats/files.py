@@ -23,6 +23,7 @@ from mosesplug.errors import MosesplugError, StrPath
 MAX_LINE_BYTES = 1 << 20
 
 DAMAGED_ARCHIVE: tuple[Any, ...] = (EOFError, OSError, lzma.LZMAError, zlib.error, isal_zlib.error)
+_OPEN_STREAM = re.compile(r"/dev/(stdout|stderr|fd/\d+)")  # may lead to a file opened with >>
 split_words = re.compile(rb"[^ \t]+").findall  # as in Moses, nothing else divides words
 
 
@@ -49,8 +50,9 @@ def read_lines(path: StrPath) -> Iterator[bytes]:
 @contextlib.contextmanager
 def replacing(path: StrPath) -> Iterator[BinaryIO]:
     """A stream whose bytes become the file at `path` if, and only if, the block succeeds."""
-    if Path(path).exists() and not Path(path).is_file():  # a pipe or a device
-        with open(path, "wb") as stream:
+    is_pipe_or_device = Path(path).exists() and not Path(path).is_file()
+    if is_pipe_or_device or _OPEN_STREAM.fullmatch(os.fspath(path)):
+        with open(path, "ab") as stream:
             yield stream
         return
     final = Path(path).resolve()
