@@ -33,6 +33,7 @@ JUMP_LIMIT = 14  # longer jumps look alike
 JUMP_TERMS = 2 * JUMP_LIMIT + 2  # one for each distance, then one for "already used"
 
 _CACHED_WORDS = 4096
+_CACHED_HISTORIES = 1024
 _NEGLIGIBLE = f32(1e-6)  # a slot with less attention than this is left out of the mean
 
 
@@ -71,6 +72,8 @@ class ContextWork(Struct):
     word_terms: FloatRows  # from_word applied to recent target words
     word_row: Ints  # [entry] its row there, or -1
     words_cached: int
+    history_terms: FloatRows  # recurrent applied to recent histories, which siblings share
+    history_of: Ints  # [row there] the history's number, or -1
 
 
 def make_work(network: ContextNetwork, words: int) -> ContextWork:
@@ -87,6 +90,8 @@ def make_work(network: ContextNetwork, words: int) -> ContextWork:
         zeros=aligned(size),
         word_terms=aligned((min(entries, _CACHED_WORDS), 4 * size)),
         word_row=np.full(entries, -1, np.int32),
+        history_terms=aligned((_CACHED_HISTORIES, 4 * size)),
+        history_of=np.zeros(_CACHED_HISTORIES, np.int32),
     )
 
 
@@ -139,6 +144,8 @@ def read_source(
     """Do, once a sentence, everything that depends on the source alone."""
     size = network.hidden
     work.slot_count = FIRST_WORD_SLOT + len(source)
+    for row in range(_CACHED_HISTORIES):
+        work.history_of[row] = -1
     for slot in range(FIRST_WORD_SLOT):
         for i in range(size):
             work.slots[slot, i] = network.end_and_null[slot, i]
@@ -172,25 +179,35 @@ def _word_row(network: ContextNetwork, work: ContextWork, entry: int) -> int:
     return int(work.word_row[entry])
 
 
+@inline
+def _history_row(network: ContextNetwork, work: ContextWork, history: int, state: Floats) -> int:
+    row = history % _CACHED_HISTORIES
+    if history < 0 or work.history_of[row] != history:
+        set_units(work.state, state)
+        multiply(network.recurrent, 0, work.state, work.history_terms[row])
+        work.history_of[row] = history
+    return row
+
+
 @inner
 def advance(
     network: ContextNetwork,
     work: ContextWork,
+    history: int,
     before: Floats,
     position: int,
     entry: int,
     out: Floats,
 ) -> None:
-    """The vectors of the history `before` (empty at the start) followed by one step."""
+    """The vectors after one more step. At the start `history` is -1 and `before` is empty."""
     size, room = network.hidden, _slot_room(work)
     old = before[size:] if len(before) else work.zeros
     gates = work.gates[0]
-    set_units(work.state, old)
-    multiply(network.recurrent, 0, work.state, gates)
+    history_term = work.history_terms[_history_row(network, work, history, old)]
     word_term = work.word_terms[_word_row(network, work, entry)]
     slot_term = work.slot_terms[position + FIRST_WORD_SLOT]
     for i in range(len(gates)):
-        gates[i] += word_term[i] + slot_term[i]
+        gates[i] = history_term[i] + (word_term[i] + slot_term[i])
     state = out[size : 2 * size]
     lstm_cell(gates, old[size:] if len(before) else old, out[2 * size : 3 * size], state)
 

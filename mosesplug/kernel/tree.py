@@ -61,7 +61,7 @@ def _compute_vectors(session: Session, node: int) -> None:
     if model.is_context:
         before = out[:0] if parent == NONE else _vectors(session, parent)
         context.advance(
-            model.context, session.context, before, step["position"], step["target"], out
+            model.context, session.context, parent, before, step["position"], step["target"], out
         )
         return
     if parent == NONE:
