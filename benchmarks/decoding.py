@@ -26,10 +26,12 @@ from harness import (
 from mosesplug.moses.decoder import find_moses
 
 RUNS = 3
-# As the baselines were tuned: up to 7 rounds at a low pop limit, keeping the best round.
-ROUNDS = 7
+# The baselines had up to 7 rounds at this pop limit. Starting from their weights, fewer will do.
+ROUNDS = 5
+RESTARTS = 2  # with mert-moses.pl's 20, `mert` takes most of the time
 TUNING_SEARCH = "-cube-pruning-pop-limit 150 -v 0"
 FULL_SEARCH = ("-cube-pruning-pop-limit", "1000")
+NARROW_SEARCH = ("-cube-pruning-pop-limit", "100")
 
 
 @dataclass(frozen=True)
@@ -85,8 +87,13 @@ def tuned(system: System, name: str, decoder: Path, ini: Path, *options: object)
     return directory / "moses.ini"
 
 
+def mert_options(seed: int) -> list[str]:
+    # The script appends to these arguments without a space.
+    return [f"--random-restarts={RESTARTS}", f"--mertmertargs=-r {seed} "]
+
+
 def tuned_by_mert(system: System, ini: Path, seed: int) -> Path:
-    return tuned(system, f"mert{seed}", find_moses(), ini, f"--mertmertargs=-r {seed}")
+    return tuned(system, f"mert{seed}", find_moses(), ini, *mert_options(seed))
 
 
 def quality(system: System) -> dict[str, str]:
@@ -112,7 +119,7 @@ def speed(system: System) -> dict[str, str]:
     runs = [[decode(system, inis[name], name, FULL_SEARCH) for name in inis] for _ in range(3)]
     alone, ours = (statistics.median(turn[i].milliseconds for turn in runs) for i in (0, 1))
     added = statistics.median(second.load_seconds - first.load_seconds for first, second in runs)
-    quick = decode(system, inis["ours"], "quick", ["-cube-pruning-pop-limit", "100"])
+    quick = decode(system, inis["ours"], "quick", NARROW_SEARCH)
 
     def beside_moses(milliseconds: float) -> str:
         return f"{milliseconds:.1f} ({milliseconds / alone:.2f}x)"
@@ -139,7 +146,9 @@ def sameness(system: System) -> dict[str, str]:
     )
 
     def lines(ini: Path, threads: int) -> list[bytes]:
-        run = decode(system, ini, "sameness", [*FULL_SEARCH, "-threads", str(threads)])
+        # Without this switch Moses breaks exact ties by memory address, with or without us.
+        switches = ["-cube-pruning-deterministic-search", "-threads", str(threads)]
+        run = decode(system, ini, "sameness", [*NARROW_SEARCH, *switches])
         return run.translations.read_bytes().splitlines()
 
     expected = lines(ini, 1)
@@ -154,7 +163,7 @@ def wrapper(system: System) -> dict[str, str]:
     options = ["--model", system.default_model(), "--moses", stock, "--output", directory]
     system.mosesplug("moses", "wrap", system.ini, *options)
     decoder = directory / "decoder"
-    ini = tuned(system, "wrapped-mert", decoder, directory / "moses.ini", "--mertmertargs=-r 1")
+    ini = tuned(system, "wrapped-mert", decoder, directory / "moses.ini", *mert_options(1))
     bleu = test_bleu(system, ini, "wrapped", decoder)
     return {"Tuned by mert-moses.pl through `moses wrap`, one run": f"{bleu:.2f}"}
 
