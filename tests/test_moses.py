@@ -1,6 +1,7 @@
 """Against a real Moses. These skip unless MOSES_ROOT or PATH has one."""
 
 import re
+import signal
 import subprocess
 
 import pytest
@@ -12,7 +13,9 @@ from mosesplug.formats.weights import Weights
 
 DEV = samples.sentences(15, 30)
 SOURCES = [" ".join(f) for f, _, _ in DEV]
-LISTING = ["-search-algorithm", 1, "-n-best-list", "-", 5, "-print-alignment-info-in-n-best"]
+# Without the last switch, Moses breaks ties by memory address.
+SEARCH = ["-search-algorithm", 1, "-cube-pruning-deterministic-search"]
+LISTING = [*SEARCH, "-n-best-list", "-", 5, "-print-alignment-info-in-n-best"]
 
 
 @pytest.fixture
@@ -52,9 +55,23 @@ def test_threads_tables_and_cache_size_change_nothing(plugged_moses, plugged):
     assert moses_output(plugged_moses, no_cache, SOURCES, *LISTING) == expected
     inis = (plugged, binarised(plugged_moses, plugged))
     from_text, from_binary = (
-        moses_output(plugged_moses, ini, SOURCES, "-threads", 8) for ini in inis
+        moses_output(plugged_moses, ini, SOURCES, *SEARCH, "-threads", 8) for ini in inis
     )
     assert from_text == from_binary
+
+
+def test_ctrl_c_stops_moses(plugged_moses, plugged):
+    with subprocess.Popen(
+        [plugged_moses, "-f", plugged, "-v", "0"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        process.stdin.write(b"the cat\n")
+        process.stdin.flush()
+        assert process.stdout.readline()
+        process.send_signal(signal.SIGINT)
+        assert process.wait() == -signal.SIGINT
 
 
 def test_check(plugged_moses, plugged, system, cli, refused, tmp_path):

@@ -6,6 +6,7 @@ import struct
 
 import numpy as np
 import pytest
+from conftest import ROOT
 
 from mosesplug import Model, MosesplugError
 from mosesplug.formats.weight_file import read_weight_file, write_weight_file
@@ -38,6 +39,21 @@ def test_any_flipped_byte_or_cut_is_refused(trained, tmp_path):
             path.write_bytes(damaged)
             with pytest.raises(MosesplugError, match=r"damaged|not a weight file|newer"):
                 Model(path)
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [("v1.context", [-25.1834, -14.4084, -3.2162, 1]), ("v1.frnntsm-target", [-41.2564, 1])],
+)
+def test_released_files_score_as_they_did(name, expected):
+    """Never write these files again. A new format version adds its own."""
+    model = Model(ROOT / f"tests/released/{name}.model", "float32")
+    scores = model.score(
+        "the young nail hears the quiet horse . unheard-of",
+        "lo nigo kideo lam gutu tepaa reda . neu",
+        "0-0 1-2 2-1 3-6 4-3 5-5 6-4 7-7",
+    )
+    assert list(scores.values()) == pytest.approx(expected, abs=0.001)
 
 
 def test_newer_version(trained, refused, tmp_path):
