@@ -17,6 +17,11 @@ def test_scores_are_sacrebleus_and_the_test_tells_systems_apart(cli, corpus, tmp
     assert better[4] == f"{sacrebleu.corpus_chrf(good, [truth, other]).score:.2f}"
     assert (baseline[3], better[3], same[3]) == ("-", "0.001", "1.000")
     assert "nrefs:2" in out
+    listed = ["--reference", path["truth"], path["other"]]
+    systems = [path["poor"], path["good"], path["poor"]]
+    assert cli("evaluate", *listed, "--", *systems).out == out
+    assert cli("evaluate", *systems, *listed).out == out
+    assert "other is the baseline" in cli("evaluate", *listed, *systems).err
     assert cli("evaluate", *references, path["poor"]).out.splitlines()[1].split() == baseline
 
 

@@ -39,6 +39,11 @@ def test_score_takes_links_as_text_or_pairs(trained):
         model.score("the cat", "la\nx")
 
 
+def test_a_language_model_needs_no_source(trained):
+    model = Model(trained("rnnlm"))
+    assert model.score("", "la x") == model.score("anything", "la x") != model.score("", "")
+
+
 def variants(sentence, count):
     """Translations that share beginnings, as in a list."""
     (_, target, links), random = sentence, np.random.default_rng(0)

@@ -131,6 +131,8 @@ def test_only_space_and_tab_divide_words(space, trained):
             LIST.replace("0-0", "").replace("1-1", ""),
             "no word alignments; decode with -print-alignment",
         ),
+        ("0 ||| la x cat ||| LM0= 1 ||| 1 ||| 1-2\n", "no word alignments"),
+        ("0 ||| la ||| Context0= 1 ||| 1 ||| 0-0\n", "nbest:1: Context0 is another feature"),
         ("0 ||| la ||| LM0= 1 ||| 1\n", "nbest:1: the list has no word alignments"),
         ("0 ||| la ||| LM0= 1 ||| 1 ||| 0-1=0\n", "nbest:1: the list has no word alignments"),
         (SOURCE, "nbest:1: expected an n-best line"),
@@ -157,12 +159,17 @@ def test_bad_list_keeps_the_older_output(nbest, message, rescore, tmp_path):
         ("LM0= 1\nTM0= 1 1\nContext0= 1 1 1 1\nRNNLM0= 1 1", "weights:4: a weight for RNNLM0"),
         ("LM0= 0,5", "weights:1: in the weights, expected a finite number"),
         ("LM0=1", "weights:1: in the weights, expected a label and a space"),
-        ("LM0= 1\nLM0= 2", "weights:2: in the weights, LM0 stands twice"),
+        ("TM_main= 1 1", "underscore"),
         ("", "no weights"),
     ],
 )
 def test_weights_that_do_not_fit(text, message, rescore, weights):
     assert message in rescore("--weights", weights(text), fails=True)
+
+
+def test_a_later_weight_wins(rescore, weights):
+    lines = rescore("--weights", weights("LM0= 9\nTM0= 0 0\nLM0= 1"), model=False).out
+    assert totals(lines) == [-2, -3, -10, 0, -1]
 
 
 def test_outputs(rescore, tmp_path):
@@ -199,7 +206,7 @@ def test_any_thread_count_gives_the_same_bytes(rescore):
 
 def test_unknown_words_draw_a_warning(rescore):
     assert "warning" not in rescore(**many()).err
-    assert "tokenisation and case" in rescore(**many(str.title)).err
+    assert "tokenisation and case" in rescore(**many(str.capitalize)).err
 
 
 def test_pipes(tmp_path):

@@ -73,6 +73,12 @@ def test_init_continues(train):
     )
 
 
+def test_init_says_when_it_gained_nothing(train):
+    first, messages = train("first", "--epochs", 6)
+    assert "unchanged" not in messages
+    assert "weights are unchanged" in train("second", "--init", first, "--learning-rate", 5)[1]
+
+
 def test_time_budget_ends_the_run(train):
     path, messages = train("model", "--epochs", 10**6, "--minutes", 0.01)
     assert summarise(path)["updates"] < 10**5

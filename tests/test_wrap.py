@@ -63,6 +63,8 @@ def test_failures_come_through(script, status, decoder, tmp_path):
     ("switches", "message"),
     [
         (["-inputtype", 2], "lattices"),
+        (["-input-factors", 0, 1], "only the factor that the model reads"),
+        (["-output-factors", 1], "only the factor that the model reads"),
         (["-mbr"], "cannot honour -minimum-bayes-risk"),
         (["-weight-overwrite", "Context0= 1"], "Context0 has 1 weights"),
     ],

@@ -62,11 +62,11 @@ def add_commands(commands: Commands) -> None:
         "--reference",
         required=True,
         action="append",
+        nargs="+",
         metavar="E",
-        help="repeat the option for more references",
+        help="for more than one, repeat the option or end the list with --",
     )
-    parser.add_argument("baseline", metavar="BASELINE")
-    parser.add_argument("systems", metavar="SYSTEM", nargs="*", default=[])
+    parser.add_argument("systems", metavar="SYSTEM", nargs="*", help="the baseline comes first")
     parser.add_argument(
         "--tokenize",
         choices=("none", "13a", "intl", "zh", "char"),
@@ -131,10 +131,17 @@ def evaluate(args: Namespace) -> None:
 
     Scores and the paired bootstrap test are sacrebleu's.
     """
-    systems = [args.baseline, *args.systems]
-    check_paths([*args.reference, *systems], args.output)
+    references, systems = [path for group in args.reference for path in group], args.systems
+    if not systems:  # the last --reference took them
+        systems = args.reference[-1][1:]
+        if not systems:
+            raise MosesplugError("name the translations to score, with the baseline first")
+        references = references[: -len(systems)]
+        if len(references) == 1 and len(systems) > 2:
+            log.warning("%s is the baseline; if it is a reference, put -- after those", systems[0])
+    check_paths([*references, *systems], args.output)
     from mosesplug.rescore import evaluate as job
 
-    table = job.evaluate(args.reference, systems, args.tokenize, args.seed).table()
+    table = job.evaluate(references, systems, args.tokenize, args.seed).table()
     with open_output(args.output) as out:
         out.write(table.encode(errors="surrogateescape") + b"\n")

@@ -83,6 +83,8 @@ def train(args: Namespace) -> None:
     check_paths(
         [args.source, args.target, args.alignment, args.init, *(args.validation or [])], args.output
     )
+    if args.output == "-":
+        raise MosesplugError("--output must name a file, which the checkpoint is kept beside")
     if not (find_spec("torch") and find_spec("tqdm")):
         raise MosesplugError(
             "training needs PyTorch; install mosesplug again with its [train] extra"

@@ -43,8 +43,13 @@ def parse_labelled(text: bytes) -> dict[str, list[float]]:
         else:
             values.append(parse_number(token))
     for label, values in features.items():
-        if not values or (is_sparse(label) and len(values) > 1):
-            raise ValueError(f"{label} has {len(values)} values")
+        if not values:
+            raise ValueError(f"{label} has no values")
+        if is_sparse(label) and len(values) > 1:
+            raise ValueError(
+                f"{label} has {len(values)} values, but Moses' tools take a name with an "
+                "underscore for a sparse feature, which has one; rename it"
+            )
     return features
 
 

@@ -42,17 +42,21 @@ class Switches:
     def has(self, name: str) -> bool:
         return name in self._given or bool(self.ini.section(name))
 
+    def values(self, name: str) -> list[str]:
+        return self._given.get(name) or [entry.text for entry in self.ini.section(name)]
+
     def value(self, name: str) -> str:
-        return next(iter(self._given.get(name, [])), "") or self.ini.value(name)
+        return next(iter(self.values(name)), "")
 
     def is_on(self, name: str) -> bool:
         return self.has(name) and self.value(name).lower() not in ("0", "false", "no")
 
     def take(self, name: str) -> list[str]:
         """A setting's values, which Moses will then see neither here nor in the ini."""
-        entries = self.ini.section(name)
-        self.ini = self.ini.without(entry.number for entry in entries)
-        return self._given.pop(name, None) or [entry.text for entry in entries]
+        values = self.values(name)
+        self.ini = self.ini.without(entry.number for entry in self.ini.section(name))
+        self._given.pop(name, None)
+        return values
 
     def arguments(self) -> list[str]:
         return [word for name, values in self._given.items() for word in (f"-{name}", *values)]

@@ -29,11 +29,9 @@ class Weights:
         for entry in ini.section("weight") or ini.section(""):
             try:
                 line = parse_labelled(entry.text.encode())
-                if twice := line.keys() & values.keys():
-                    raise ValueError(f"{twice.pop()} stands twice")
             except ValueError as error:
                 raise MosesplugError(f"in the weights, {error}", ini.path, entry.number) from None
-            values |= line
+            values |= line  # as in Moses, a later line wins
             numbers |= dict.fromkeys(line, entry.number)
         if not values:
             raise MosesplugError(
@@ -66,8 +64,11 @@ class Weights:
         vector = []
         for label, count in layout.items():
             if label not in self.values and not optional(label):
-                message = f"no weight for the list's feature {label}; `mosesplug tune` finds one"
-                raise MosesplugError(message, self.path)
+                raise MosesplugError(
+                    f"no weight for the list's feature {label}; add `{label}={' 0' * count}` to "
+                    "leave it out, or find one with `mosesplug tune`",
+                    self.path,
+                )
             weights = self.values.get(label, [0.0] * count)
             if len(weights) != count:
                 message = f"{label} has {len(weights)} weights, but {count} values in the list"

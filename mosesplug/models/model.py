@@ -64,9 +64,11 @@ class Model:
         return self.score_sentences(sentences)
 
     def score_sentences(self, sentences: Sentences) -> NDArray[np.float64]:
-        """Score parsed translations of one source. An empty source scores 0, as in Moses."""
+        """Score parsed translations of one source. Empty input scores 0, as in Moses."""
         scores = np.zeros((len(sentences.target_lines), len(self.features)))
-        if len(sentences.source.keys):
+        if len(sentences.source.keys) or (
+            len(sentences.target.keys) and not self.design.needs_links
+        ):
             if not hasattr(self._local, "session"):
                 self._local.session = make_session(self.bound, 0, CACHE_MEGABYTES << 20)
                 self._local.states = (State(), State())

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from mosesplug.formats.corpus import Sentences
 from mosesplug.kernel import vocabulary as kernels
 from mosesplug.kernel.keys import BOUNDARY, UNKNOWN, find_all, make_table, pair_keys
 from mosesplug.kernel.struct import Bytes, Ints, Keys
-from mosesplug.kernel.tuples import TupleBatch
 from mosesplug.models.design import VIEWS, View
 
 
@@ -76,12 +76,18 @@ class Lexicon:
     def sizes(self) -> dict[str, int]:
         return {view: len(vocabulary) for view, vocabulary in self.vocabularies.items()}
 
-    def count_unseen(self, batches: Iterable[TupleBatch]) -> tuple[Counter[str], Counter[str]]:
+    def count_unseen(
+        self, text: Iterable[Sentences], kind: str
+    ) -> tuple[Counter[str], Counter[str]]:
         """By view, how many of the items training never saw, and how many there are."""
         unseen, items = Counter[str](), Counter[str]()
-        for batch in batches:
+        for sentences in text:
+            batch = sentences.tuples(kind)
             for view, vocabulary in self.vocabularies.items():
-                seen = vocabulary.has_seen(view_keys(view, batch.source_keys, batch.target_keys))
+                keys = view_keys(view, batch.source_keys, batch.target_keys)
+                if view == "source" and kind == "positional":  # it reads them all, linked or not
+                    keys = sentences.source.keys
+                seen = vocabulary.has_seen(keys)
                 unseen[view] += len(seen) - int(seen.sum())
                 items[view] += len(seen)
         return unseen, items

@@ -14,8 +14,15 @@ from mosesplug.formats.features import parse_labelled
 from mosesplug.formats.files import read_lines
 from mosesplug.formats.ini import Ini
 from mosesplug.formats.nbest import FEATURES, read_nbest
+from mosesplug.formats.switches import Switches
 from mosesplug.models.model import Model
-from mosesplug.moses.decoder import FEATURE_TYPE, check_setup, open_model, our_features
+from mosesplug.moses.decoder import (
+    FEATURE_TYPE,
+    check_setup,
+    check_unfactored,
+    open_model,
+    our_features,
+)
 from mosesplug.rescore.rescore import Rescorer
 
 TOLERANCE = 0.001
@@ -34,6 +41,7 @@ def check(
 ) -> Agreement:
     """Only best translations are compared: below those, recombination blurs Moses' values."""
     check_setup(ini)
+    check_unfactored(Switches(switches, ini), "`moses check`")
     models = {feature.name: open_model(ini, feature) for feature in our_features(ini)}
     if not models:
         message = f"no {FEATURE_TYPE} feature here; `mosesplug moses configure` adds one"

@@ -10,6 +10,7 @@ from mosesplug.errors import MosesplugError, StrPath
 from mosesplug.formats.files import read_lines
 from mosesplug.formats.ini import FeatureLine, Ini
 from mosesplug.formats.nbest import SEPARATOR
+from mosesplug.formats.switches import Switches
 from mosesplug.models.model import Model
 from mosesplug.rescore.checks import TABLE_LINKS_CURE
 
@@ -55,6 +56,22 @@ def check_setup(ini: Ini, option: Callable[[str], str] | None = None) -> None:
         raise refuse("search-algorithm", "chart decoding is not supported; use algorithm 0 or 1")
     if option("inputtype") not in ("", "0"):
         raise refuse("inputtype", "lattices and confusion networks are not supported; use type 0")
+
+
+def check_unfactored(switches: Switches, command: str) -> None:
+    """The adapter picks one factor of each word. The rescorer reads words as they stand."""
+    printed = {"input-factor": ["0"], "output-factor": ["0"]}
+    printed = {key: switches.values(key + "s") or usual for key, usual in printed.items()}
+    if switches.is_on("report-all-factors") or any(
+        [feature.arguments.get(key, "0")] != factors
+        for feature in our_features(switches.ini)
+        for key, factors in printed.items()
+    ):
+        raise MosesplugError(
+            f"{command} needs input and output that hold only the factor that the model reads; "
+            "decoding with the adapter has no such limit",
+            switches.ini.path,
+        )
 
 
 def check_table_links(ini: Ini) -> None:

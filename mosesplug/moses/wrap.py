@@ -22,7 +22,7 @@ from mosesplug.formats.switches import Switches
 from mosesplug.formats.weights import Weights
 from mosesplug.kernel.struct import Doubles
 from mosesplug.moses.configure import with_models
-from mosesplug.moses.decoder import check_setup, open_model, our_features
+from mosesplug.moses.decoder import check_setup, check_unfactored, open_model, our_features
 from mosesplug.rescore.rescore import Rescorer, list_text
 
 # These describe Moses' own choice of translation, or change what a list means.
@@ -76,17 +76,16 @@ class Wrapper:
         models = {feature.name: open_model(ini, feature) for feature in ours}
         counts = {label: len(model.features) for label, model in models.items()}
 
-        in_ini = Weights.of(ini)
+        in_ini = Weights.of(ini).values
         overwritten, for_moses = _split_weights(switches.take("weight-overwrite"), counts)
-        weights = Weights(
-            {k: v for k, v in in_ini.values.items() if k in counts} | overwritten, ini.path
-        )
+        weights = Weights({k: v for k, v in in_ini.items() if k in counts} | overwritten, ini.path)
         vector = weights.dense(counts)
         source, listing = switches.take("input-file"), switches.take("n-best-list")
 
         with tempfile.TemporaryDirectory(prefix="mosesplug-") as directory:
             plain_ini, text = Path(directory, "moses.ini"), Path(directory, "source")
-            numbers = [line.number for line in ours] + [in_ini.numbers.get(k, 0) for k in counts]
+            our_weights = [e for e in ini.section("weight") if e.text.partition("=")[0] in counts]
+            numbers = [line.number for line in ours] + [entry.number for entry in our_weights]
             plain_ini.write_bytes(switches.ini.without(numbers).text())
             command = [str(self.moses), "-f", str(plain_ini), *switches.arguments()]
             command += ["-weight-overwrite", for_moses] if for_moses else []
@@ -143,6 +142,7 @@ class Wrapper:
 
 def _check_switches(switches: Switches) -> None:
     check_setup(switches.ini, switches.value)
+    check_unfactored(switches, "`moses wrap`")
     unsupported = [name for name in _UNSUPPORTED if switches.is_on(name)]
     if switches.value("xml-input") not in ("", "pass-through"):
         unsupported.append("xml-input")

@@ -3,6 +3,8 @@
 import logging
 from collections.abc import Sequence
 
+import numpy as np
+
 from mosesplug.errors import MosesplugError, StrPath
 from mosesplug.formats.corpus import Sentences
 from mosesplug.models.design import PAPER_KINDS
@@ -17,7 +19,6 @@ TABLE_LINKS_CURE = "build it with train-model.perl's default alignments, without
 SAMPLE_SENTENCES = 50
 
 _ENOUGH_WORDS = 2000  # to be sure that links are missing
-_FEWEST_LINKS = 0.1  # for each word: Moses links unknown words even when its table has no links
 _VIEW_NAMES = {"tuple": "tuples", "source": "source words", "target": "target words"}
 
 
@@ -34,18 +35,27 @@ class LinkCount:
     """One line without links is all unaligned, but a whole list without them is a mistake."""
 
     path: StrPath = ""
-    words = links = 0
+    words = links = translations = 0
 
     def add(self, path: StrPath, sentences: Sentences) -> None:
         self.path = path
         self.words += len(sentences.target.keys)
         self.links += len(sentences.links.pairs)
-        if self.words >= _ENOUGH_WORDS and self.links < _FEWEST_LINKS * self.words:
+        self.translations = self.translations or _count_translations(sentences)
+        if self.words >= _ENOUGH_WORDS:
+            self.check()
+
+    def check(self) -> None:
+        # Moses links the unknown words that it copies, even when its table has no links.
+        if not self.translations and 2 * self.links < self.words:
             raise no_links(self.path)
 
-    def finish(self) -> None:
-        if self.words and not self.links:
-            raise no_links(self.path)
+
+def _count_translations(sentences: Sentences) -> int:
+    """The links between unlike words."""
+    sources, targets = sentences.links.pairs.T
+    starts = sentences.target.offsets[:-1].repeat(np.diff(sentences.links.offsets))
+    return int((sentences.source.keys[sources] != sentences.target.keys[starts + targets]).sum())
 
 
 def check_vocabularies(scorers: Sequence[Scorer], sample: Sequence[Sentences]) -> None:
@@ -57,7 +67,7 @@ def check_vocabularies(scorers: Sequence[Scorer], sample: Sequence[Sentences]) -
 
 
 def _check_model(model: Model, sample: Sequence[Sentences]) -> None:
-    unseen, items = model.lexicon.count_unseen(part.tuples(model.design.kind) for part in sample)
+    unseen, items = model.lexicon.count_unseen(sample, model.design.kind)
     for view in sorted(unseen, key=list(_VIEW_NAMES).index, reverse=True):
         rate, usual = unseen[view] / max(items[view], 1), model.unseen_rates[view]
         if unseen[view] > 2 and rate > min(3 * usual + 0.05, (1 + usual) / 2):

@@ -84,12 +84,15 @@ class Rescorer:
             if needs_links:
                 link_count.add(hypotheses.path, sentences)
             yield hypotheses, sentences
-        link_count.finish()
+        link_count.check()
 
     def _rescored(self, old: Hypotheses, sentences: Sentences) -> Hypotheses:
         columns, layout = list(old.columns), dict(old.features.layout)
         for label, scorer in self.scorers.items():
             values = scorer.score_sentences(sentences)
+            if layout.get(label, values.shape[1]) != values.shape[1]:
+                message = f"{label} is another feature here; train the model with another --name"
+                raise MosesplugError(message, old.path, old.numbers[0])
             columns[FEATURES] = with_feature(columns[FEATURES], layout, label, values)
             layout[label] = values.shape[1]
         if self.new_totals is None:

@@ -147,7 +147,7 @@ def _schedule(recipe: Recipe, settings: Settings, steps: int) -> Schedule:
 
 
 def _unseen_rates(text: Spool, design: Design, lexicon: Lexicon) -> dict[str, float]:
-    unseen, items = lexicon.count_unseen(chunk.tuples(design.kind) for chunk in text.chunks())
+    unseen, items = lexicon.count_unseen(text.chunks(), design.kind)
     return {view: unseen[view] / items[view] for view in lexicon.sizes}
 
 

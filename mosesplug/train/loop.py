@@ -44,6 +44,7 @@ class Progress:
     halvings: int = 0
     stalls: int = 0
     best_loss: float = math.inf
+    best_updates: int = 0
 
 
 class Trainer:
@@ -93,6 +94,8 @@ class Trainer:
                     saved = progress.seconds
         if self._done() < 1:
             log.info("stopped early: validation no longer improves")
+        if not progress.best_updates:
+            log.warning("validation was best before the first update, so the weights are unchanged")
 
     def losses(self, network: nn.Module) -> np.ndarray:
         """The validation loss of each factor, in nats a step."""
@@ -144,6 +147,7 @@ class Trainer:
             raise MosesplugError("training diverged; try a lower --learning-rate")
         if losses.sum() < progress.best_loss:
             progress.best_loss, progress.stalls = float(losses.sum()), 0
+            progress.best_updates = progress.updates
             self.best.load_state_dict(self.average.state_dict())
         else:
             progress.stalls += 1
