@@ -12,6 +12,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from harness import (
@@ -23,9 +24,11 @@ from harness import (
     write_lines,
 )
 
+from mosesplug.formats.files import read_lines
 from mosesplug.moses.decoder import find_moses
 
 RUNS = 3
+TIMED_SENTENCES = 300
 # The baselines had up to 7 rounds at this pop limit. Starting from their weights, fewer will do.
 ROUNDS = 5
 RESTARTS = 2  # with mert-moses.pl's 20, `mert` takes most of the time
@@ -42,9 +45,16 @@ class Decoding:
 
 
 def decode(
-    system: System, ini: Path, name: str, switches: Sequence[str], decoder: Path | None = None
+    system: System,
+    ini: Path,
+    name: str,
+    switches: Sequence[str],
+    decoder: Path | None = None,
+    sentences: int | None = None,
 ) -> Decoding:
-    command = [decoder or find_moses(), "-f", ini, "-v", "0", "-i", system.source("test")]
+    source = islice(read_lines(system.source("test")), sentences)
+    command = [decoder or find_moses(), "-f", ini, "-v", "0"]
+    command += ["-i", write_lines(system.work / f"{name}.source", source)]
     started = time.perf_counter()
     with subprocess.Popen([*map(str, command), *switches], stdout=subprocess.PIPE) as process:
         assert process.stdout is not None
@@ -100,23 +110,27 @@ def quality(system: System) -> dict[str, str]:
     ini = configured(system)
     inis: dict[str, Callable[[], Path]] = {
         **{f"mert{seed}": partial(tuned_by_mert, system, ini, seed) for seed in range(1, RUNS + 1)},
-        "mira": partial(tuned, system, "mira", find_moses(), ini, "--batch-mira"),
         "untuned": lambda: ini,
         "alone": lambda: system.ini,
     }
-    *merts, mira, untuned, alone = side_by_side(lambda k: test_bleu(system, inis[k](), k), inis)
+    *merts, untuned, alone = side_by_side(lambda k: test_bleu(system, inis[k](), k), inis)
     return {
         "Moses alone": f"{alone:.2f}",
         "With the starting weights": f"{untuned:.2f}",
         "Tuned by mert-moses.pl": mean_of(merts),
-        "Tuned with --batch-mira, one run": f"{mira:.2f}",
     }
+
+
+def mira(system: System) -> dict[str, str]:
+    ini = tuned(system, "mira", find_moses(), configured(system), "--batch-mira")
+    return {"Tuned with --batch-mira, one run": f"{test_bleu(system, ini, 'mira'):.2f}"}
 
 
 def speed(system: System) -> dict[str, str]:
     """One thread and nothing beside it. The two decoders take turns, and medians are given."""
     inis = {"alone": system.ini, "ours": tuned_by_mert(system, configured(system), 1)}
-    runs = [[decode(system, inis[name], name, FULL_SEARCH) for name in inis] for _ in range(3)]
+    timed = partial(decode, system, name="timed", sentences=TIMED_SENTENCES)
+    runs = [[timed(ini, switches=FULL_SEARCH) for ini in inis.values()] for _ in range(3)]
     alone, ours = (statistics.median(turn[i].milliseconds for turn in runs) for i in (0, 1))
     added = statistics.median(second.load_seconds - first.load_seconds for first, second in runs)
     quick = decode(system, inis["ours"], "quick", NARROW_SEARCH)
@@ -168,7 +182,7 @@ def wrapper(system: System) -> dict[str, str]:
     return {"Tuned by mert-moses.pl through `moses wrap`, one run": f"{bleu:.2f}"}
 
 
-PARTS = {"quality": quality, "speed": speed, "sameness": sameness, "wrapper": wrapper}
+PARTS = {part.__name__: part for part in (quality, mira, speed, sameness, wrapper)}
 
 if __name__ == "__main__":
     systems, parts = parse_arguments(__doc__, *PARTS)

@@ -77,7 +77,7 @@ def moses_mert(system: System, nbest: Path, seed: int) -> tuple[float, Path]:
 
 
 def peer(system: System) -> dict[str, str]:
-    """Each on one thread, from the text of the list to weights."""
+    """Each on one thread, from the text of the list to weights. One run each."""
     nbest, ours = dev_list(system), system.work / "ours.weights"
 
     def tune(method: str, seed: int) -> tuple[float, Path]:
@@ -89,11 +89,8 @@ def peer(system: System) -> dict[str, str]:
 
     rows = {}
     for method in ("Moses' extractor and mert", *METHODS):
-        runs = [
-            (seconds, system.bleu(system.reranked(nbest, weights), "dev"))
-            for seconds, weights in (tune(method, seed) for seed in SEEDS)
-        ]
-        seconds, bleu = map(statistics.mean, zip(*runs, strict=True))
+        seconds, weights = tune(method, SEEDS[0])
+        bleu = system.bleu(system.reranked(nbest, weights), "dev")
         rows[method] = f"dev BLEU {bleu:.2f} in {seconds:.1f} s"
     return rows
 

@@ -99,7 +99,7 @@ def test_tuned_weights_help_on_new_sentences(options, sparse, noise, cli, tmp_pa
 
 def test_repeatable_on_any_thread_count_and_with_several_references(cli, tmp_path):
     (nbest, reference), (_, unrelated) = write_task(tmp_path, 1), write_task(tmp_path, 2)
-    options = ["tune", "--nbest", nbest, "--reference", unrelated, reference]
+    options = ["tune", "--method", "mert", "--nbest", nbest, "--reference", unrelated, reference]
     one, three = cli(*options, "--threads", 1), cli(*options, "--threads", 3)
     assert one.out == three.out
     assert float(one.out.split("Good0=")[1]) > 0

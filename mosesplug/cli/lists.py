@@ -46,7 +46,7 @@ def add_commands(commands: Commands) -> None:
     parser.add_argument(
         "--method",
         choices=("mert", "mira"),
-        help="default: mert, but mira if the list has sparse features",
+        help="default: mira, which holds up better on new text; with --restarts, mert",
     )
     parser.add_argument(
         "--restarts", type=arguments.natural, metavar="N", help="of MERT (default: 8)"
@@ -113,7 +113,7 @@ def _kind_and_path(text: str) -> tuple[str | None, str]:
 
 
 def tune(args: Namespace) -> None:
-    """Find the feature weights that give an n-best list its best BLEU."""
+    """Find feature weights that raise the BLEU of an n-best list."""
     check_paths([args.nbest, *args.reference], args.output)
     from mosesplug.formats.nbest import read_nbest
     from mosesplug.rescore import tune as tuner
@@ -121,7 +121,8 @@ def tune(args: Namespace) -> None:
 
     tuning = TuningSet.read(read_nbest(args.nbest), args.reference)
     restarts = tuner.RESTARTS if args.restarts is None else args.restarts
-    weights = tuner.tune(tuning, args.method, restarts, args.seed, args.threads)
+    method = args.method or ("mira" if args.restarts is None else "mert")
+    weights = tuner.tune(tuning, method, restarts, args.seed, args.threads)
     with open_output(args.output) as out:
         out.write("\n".join(["[weight]", *tuning.moses_weights(weights).lines(), ""]).encode())
 

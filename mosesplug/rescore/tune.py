@@ -1,4 +1,4 @@
-"""`mosesplug tune`: weights that maximise BLEU on an n-best list."""
+"""`mosesplug tune`: weights that raise BLEU on an n-best list."""
 
 import logging
 
@@ -16,12 +16,11 @@ MOST_MERT_FEATURES = 200  # its time grows with their square
 
 def tune(
     tuning: TuningSet,
-    method: str | None = None,
+    method: str = "mira",
     restarts: int = RESTARTS,
     seed: int = 1,
     threads: int = 1,
 ) -> Doubles:
-    method = method or ("mira" if tuning.sparse_labels else "mert")
     if method == "mert" and len(tuning.start) > MOST_MERT_FEATURES:
         raise MosesplugError(
             f"{len(tuning.start)} features are past MERT's limit of {MOST_MERT_FEATURES}; "
