@@ -49,10 +49,14 @@ def binarised(moses, ini):
 
 
 def test_threads_tables_and_cache_size_change_nothing(plugged_moses, plugged):
-    expected = moses_output(plugged_moses, plugged, SOURCES, *LISTING)
-    assert moses_output(plugged_moses, plugged, SOURCES, *LISTING, "-threads", 8) == expected
-    no_cache = edited(plugged, "MosesPlug ", "MosesPlug cache=0 ")
-    assert moses_output(plugged_moses, no_cache, SOURCES, *LISTING) == expected
+    def listed(ini, *switches):
+        tokens = moses_output(plugged_moses, ini, SOURCES, *LISTING, *switches).split()
+        return [float(token) if re.fullmatch(r"-?\d+\.?\d*", token) else token for token in tokens]
+
+    # Two segmentations can tie, and Moses' float32 sums over them differ in the last digit.
+    expected = pytest.approx(listed(plugged), rel=2e-5)
+    assert listed(plugged, "-threads", 8) == expected
+    assert listed(edited(plugged, "MosesPlug ", "MosesPlug cache=0 ")) == expected
     inis = (plugged, binarised(plugged_moses, plugged))
     from_text, from_binary = (
         moses_output(plugged_moses, ini, SOURCES, *SEARCH, "-threads", 8) for ini in inis
