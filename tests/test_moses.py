@@ -21,16 +21,8 @@ LISTING = [*SEARCH, "-n-best-list", "-", 1]
 @pytest.fixture
 def plugged(system, trained, cli, tmp_path):
     ini = tmp_path / "plugged.ini"
-    cli(
-        "moses",
-        "configure",
-        system,
-        "--model",
-        trained(),
-        trained("frnntsm.word1"),
-        "--output",
-        ini,
-    )
+    models = [trained(), trained("frnntsm.word1")]
+    cli("moses", "configure", system, "--model", *models, "--output", ini)
     return ini
 
 

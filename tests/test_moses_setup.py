@@ -50,17 +50,8 @@ def test_install_refuses_other_trees_and_leaves_them_alone(tree, refused):
 
 def test_configure_only_adds_lines(system, trained, cli, tmp_path):
     new = tmp_path / "new.ini"
-    cli(
-        "moses",
-        "configure",
-        system,
-        "--model",
-        trained(),
-        trained("rnnlm"),
-        trained(),
-        "--output",
-        new,
-    )
+    models = [trained(), trained("rnnlm"), trained()]
+    cli("moses", "configure", system, "--model", *models, "--output", new)
     ini, old = Ini.read(new), system.read_text().splitlines()
     assert [line for line in ini.lines if line in old] == old
     assert len(ini.lines) == len(old) + 6

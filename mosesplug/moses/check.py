@@ -4,7 +4,6 @@ import random
 import re
 import subprocess
 import tempfile
-from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -36,12 +35,10 @@ class Agreement:
     largest_differences: dict[str, float]  # by label
 
 
-def check(
-    ini: Ini, moses: Path, source: StrPath | None, count: int, switches: Sequence[str] = ()
-) -> Agreement:
+def check(ini: Ini, moses: Path, source: StrPath | None, count: int) -> Agreement:
     """Only best translations are compared: below those, recombination blurs Moses' values."""
     check_setup(ini)
-    check_unfactored(Switches(switches, ini), "`moses check`")
+    check_unfactored(Switches([], ini), "`moses check`")
     models = {feature.name: open_model(ini, feature) for feature in our_features(ini)}
     if not models:
         message = f"no {FEATURE_TYPE} feature here; `mosesplug moses configure` adds one"
@@ -55,7 +52,7 @@ def check(
         text, nbest = Path(directory, "source"), Path(directory, "nbest")
         text.write_bytes(b"".join(line + b"\n" for line in lines))
         listing = ["-n-best-list", str(nbest), "1", "-print-alignment-info-in-n-best"]
-        _run([str(moses), "-f", str(ini.path), "-input-file", str(text), *listing, *switches])
+        _run([str(moses), "-f", str(ini.path), "-input-file", str(text), *listing])
         rescorer = Rescorer(dict(models), expects_known_words=source is not None)
         results = [result for result in rescorer.run(read_nbest(nbest), text) if result]
 

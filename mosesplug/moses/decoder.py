@@ -60,12 +60,10 @@ def check_setup(ini: Ini, option: Callable[[str], str] | None = None) -> None:
 
 def check_unfactored(switches: Switches, command: str) -> None:
     """The adapter picks one factor of each word. The rescorer reads words as they stand."""
-    printed = {"input-factor": ["0"], "output-factor": ["0"]}
-    printed = {key: switches.values(key + "s") or usual for key, usual in printed.items()}
     if switches.is_on("report-all-factors") or any(
-        [feature.arguments.get(key, "0")] != factors
+        [feature.arguments.get(key, "0")] != (switches.values(key + "s") or ["0"])
         for feature in our_features(switches.ini)
-        for key, factors in printed.items()
+        for key in ("input-factor", "output-factor")
     ):
         raise MosesplugError(
             f"{command} needs input and output that hold only the factor that the model reads; "
