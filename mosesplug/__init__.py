@@ -6,15 +6,16 @@ from mosesplug.errors import MosesplugError
 
 if TYPE_CHECKING:
     from mosesplug.models.model import Model
+    from mosesplug.models.reordering.model import ReorderingModel
 
-__all__ = ["Model", "MosesplugError"]
-__version__ = "0.1.0"
+__all__ = ["Model", "MosesplugError", "ReorderingModel"]
+__version__ = "0.2.0"
 
 
 def __getattr__(name: str) -> object:
     # Importing Numba takes half a second, which `--help` and the shim's loader need not pay.
-    if name == "Model":
-        from mosesplug.models.model import Model
+    if name in __all__:
+        from mosesplug.models import opening
 
-        return Model
+        return getattr(opening, name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

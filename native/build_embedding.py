@@ -7,11 +7,11 @@ from cffi import FFI
 _HERE = Path(__file__).parent
 
 _SHARED = """
-extern mosesplug_api mosesplug_kernels;
+struct mosesplug_session { mosesplug_api kernels; mosesplug_session *data; };
 void mosesplug_set_message(const char *text);
 
 extern "Python" {
-    int32_t load_kernels(void);
+    int32_t is_ready(void);
     int32_t open_model(const char *, const char *, mosesplug_model **, mosesplug_model_info *);
     int32_t close_model(mosesplug_model *);
     int32_t open_session(mosesplug_model *, int64_t, int64_t, mosesplug_session **);

@@ -7,10 +7,14 @@
 
 enum { FULL = 2, INVALID = 3 }; /* as in mosesplug/kernel/session.py */
 
-mosesplug_api mosesplug_kernels;
+/* Each kind of model has kernels of its own, which take `data` in the place of a session. */
+struct mosesplug_session {
+  mosesplug_api kernels;
+  mosesplug_session *data;
+};
 
 /* Python functions. cffi defines them, and each takes the GIL. */
-static int32_t load_kernels(void);
+static int32_t is_ready(void);
 static int32_t open_model(const char *, const char *, mosesplug_model **, mosesplug_model_info *);
 static int32_t close_model(mosesplug_model *);
 static int32_t open_session(mosesplug_model *, int64_t, int64_t, mosesplug_session **);
@@ -35,10 +39,10 @@ static int32_t explained(int32_t status) {
 }
 
 /* A kernel that lacks room has changed nothing, so it is simply called again. */
-#define CALL_WITH_ROOM(kernel, ...)                                       \
-  int32_t status;                                                         \
-  while ((status = mosesplug_kernels.kernel(session, __VA_ARGS__)) == FULL) \
-    if (grow_session(session) != MOSESPLUG_OK) return 0;                  \
+#define CALL_WITH_ROOM(kernel, ...)                                              \
+  int32_t status;                                                                \
+  while ((status = session->kernels.kernel(session->data, __VA_ARGS__)) == FULL) \
+    if (grow_session(session) != MOSESPLUG_OK) return 0;                         \
   return explained(status)
 
 static int32_t estimate(mosesplug_session *session, const mosesplug_phrase *phrase, double *scores) {
@@ -59,6 +63,8 @@ static int32_t extend(mosesplug_session *session, const mosesplug_state *state, 
                       int32_t last, double *scores, mosesplug_state *after) {
   CALL_WITH_ROOM(extend, state, option, last, scores, after);
 }
+
+static int32_t end(mosesplug_session *session) { return session->kernels.end(session->data); }
 
 /* Left to cffi, Python would take its packages from the first python3 on PATH. */
 static PyStatus start_python(const char *python) {
@@ -106,11 +112,11 @@ int32_t mosesplug_start(int32_t interface, const char *python, mosesplug_api *ap
     leave_interrupts_to_host();
   }
   mosesplug_set_message("cannot import mosesplug; install it again");
-  if (load_kernels() != MOSESPLUG_OK) {
+  if (is_ready() != MOSESPLUG_OK) {
     snprintf(error, MOSESPLUG_MESSAGE_SIZE, "%s", last_message);
     return 0;
   }
   *api = (mosesplug_api){message,  open_model, close_model, open_session, close_session,
-                         estimate, begin,      prepare,     extend,       mosesplug_kernels.end};
+                         estimate, begin,      prepare,     extend,       end};
   return MOSESPLUG_OK;
 }

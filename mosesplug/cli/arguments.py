@@ -4,7 +4,10 @@ import argparse
 import math
 import os
 from collections.abc import Callable
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, TypeAlias, TypeVar
+
+from mosesplug.errors import MosesplugError
 
 if TYPE_CHECKING:
     Commands: TypeAlias = argparse._SubParsersAction[argparse.ArgumentParser]
@@ -28,6 +31,19 @@ def add_command(
     )
     parser.set_defaults(run=run)
     return parser
+
+
+def add_group(parent: Commands, name: str, summary: str, first: str) -> Commands:
+    example = f"Example: mosesplug {name} {first} --help"
+    group = parent.add_parser(name, help=summary, description=summary, epilog=example)
+    return group.add_subparsers(required=True, metavar="COMMAND")
+
+
+def check_training_extra() -> None:
+    if not (find_spec("torch") and find_spec("tqdm")):
+        raise MosesplugError(
+            "training needs PyTorch; install mosesplug again with its [train] extra"
+        )
 
 
 def ranged(

@@ -87,18 +87,18 @@ def rescore(args: Namespace) -> None:
         raise MosesplugError("--base-weights needs --weights")
     from mosesplug.formats.nbest import read_nbest
     from mosesplug.formats.weights import Weights
-    from mosesplug.models.model import Model
     from mosesplug.models.ngram import NgramModel
+    from mosesplug.models.opening import open_model
     from mosesplug.rescore.checks import Scorer
     from mosesplug.rescore.rescore import Rescorer, best_text, list_text, weighted
 
     base = Weights.read(args.base_weights) if args.base_weights else None
     new_totals = weighted(Weights.read(args.weights), base) if args.weights else None
-    scorers: list[Scorer] = [Model(path, args.precision) for path in args.model]
+    scorers: list[Scorer] = [open_model(path, args.precision) for path in args.model]
     scorers += [NgramModel(path, kind) for kind, path in lms]
     labels = distinct_labels(scorer.name for scorer in scorers)
     rescorer = Rescorer(dict(zip(labels, scorers, strict=True)), new_totals, args.threads)
-    if rescorer.needs_links and not args.source:
+    if (rescorer.needs_links or rescorer.needs_segments) and not args.source:
         raise MosesplugError("these models need --source, the sentences that were translated")
     if args.best and scorers and not new_totals:
         log.warning("without --weights, --best goes by the list's own totals and not by the models")

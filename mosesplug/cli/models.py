@@ -3,7 +3,6 @@
 import json
 import logging
 from argparse import ArgumentParser, Namespace
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -85,10 +84,7 @@ def train(args: Namespace) -> None:
     )
     if args.output == "-":
         raise MosesplugError("--output must name a file, which the checkpoint is kept beside")
-    if not (find_spec("torch") and find_spec("tqdm")):
-        raise MosesplugError(
-            "training needs PyTorch; install mosesplug again with its [train] extra"
-        )
+    arguments.check_training_extra()
     from mosesplug.formats.corpus import Corpus
     from mosesplug.models.stored import StoredModel
 
@@ -112,8 +108,9 @@ def train(args: Namespace) -> None:
     training = corpus([args.source, args.target, args.alignment])
     validation = corpus(args.validation) if args.validation else None
     from mosesplug.train import job
+    from mosesplug.train.schedule import Settings
 
-    settings = job.Settings(
+    settings = Settings(
         args.classes,
         args.epochs,
         args.minutes,

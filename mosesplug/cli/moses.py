@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from mosesplug.cli import arguments
-from mosesplug.cli.arguments import Commands, add_command, add_files, count
+from mosesplug.cli.arguments import Commands, add_command, add_files, add_group, count
 from mosesplug.formats.files import check_paths, open_output
 from mosesplug.formats.ini import Ini
 
@@ -14,11 +14,7 @@ log = logging.getLogger(__name__)
 
 
 def add_commands(parent: Commands) -> None:
-    summary = "Use models inside Moses, or around it."
-    group = parent.add_parser(
-        "moses", help=summary, description=summary, epilog="Example: mosesplug moses install --help"
-    )
-    commands = group.add_subparsers(required=True, metavar="COMMAND")
+    commands = add_group(parent, "moses", "Use models inside Moses, or around it.", "install")
 
     parser = add_command(commands, "install", install, "moses install ~/mosesdecoder")
     parser.add_argument("root", type=Path, metavar="MOSES_ROOT")
@@ -28,6 +24,11 @@ def add_commands(parent: Commands) -> None:
     parser = add_command(commands, "configure", configure, example)
     parser.add_argument("ini", metavar="INI")
     add_files(parser, "--model", "MODEL", "weight files to add")
+    parser.add_argument(
+        "--keep-table",
+        action="store_true",
+        help="beside a reordering model, which would replace it",
+    )
     arguments.add_output(parser, "the new ini")
 
     parser = add_command(commands, "check", check, "moses check plugged.ini --source dev.en")
@@ -87,7 +88,7 @@ def configure(args: Namespace) -> None:
     check_paths([args.ini, *args.model], args.output)
     from mosesplug.moses import configure as job
 
-    ini = job.configure(Ini.read(args.ini), args.model)
+    ini = job.configure(Ini.read(args.ini), args.model, args.keep_table)
     with open_output(args.output) as out:
         out.write(ini.text())
     log.info("next: `mosesplug moses check` on the new ini, then tune it with mert-moses.pl")

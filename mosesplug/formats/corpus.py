@@ -8,9 +8,15 @@ import numpy as np
 
 from mosesplug.errors import MosesplugError, StrPath, quote
 from mosesplug.formats.files import read_parallel
-from mosesplug.kernel.struct import Bytes
-from mosesplug.kernel.text import read_link_lines, read_word_lines
-from mosesplug.kernel.tuples import KINDS, Links, TupleBatch, Words, tuple_batch
+from mosesplug.kernel.sentences import Links, Segments, Words, find_misfit
+from mosesplug.kernel.struct import Bytes, IntRows
+from mosesplug.kernel.text import (
+    read_link_lines,
+    read_segment_lines,
+    read_word_lines,
+    read_word_spans,
+)
+from mosesplug.kernel.tuples import KINDS, TupleBatch, tuple_batch
 
 CHUNK_LINES = 20_000
 
@@ -23,6 +29,12 @@ def parse_words(lines: Sequence[bytes]) -> Words:
     text = _joined(lines)
     keys, offsets = np.empty(len(text) // 2 + 1, np.uint64), np.empty(len(lines) + 1, np.int64)
     read_word_lines(text, keys, offsets)
+    return Words(keys=keys[: offsets[-1]], offsets=offsets)
+
+
+def parse_word_spans(text: Bytes, spans: IntRows) -> Words:
+    keys, offsets = np.empty(len(text) // 2 + 1, np.uint64), np.empty(len(spans) + 1, np.int64)
+    read_word_spans(text, spans, keys, offsets)
     return Words(keys=keys[: offsets[-1]], offsets=offsets)
 
 
@@ -62,6 +74,7 @@ class Sentences:
     source: Words
     target: Words
     links: Links
+    segments: Segments | None = None
 
     @classmethod
     def parse(
@@ -86,6 +99,40 @@ class Sentences:
 
     def tuples(self, kind: str) -> TupleBatch:
         return tuple_batch(KINDS[kind], self.source, self.target, self.links)
+
+
+def parse_segments(
+    lines: Sequence[bytes], sentences: Sentences, path: StrPath, numbers: Sequence[int]
+) -> Segments:
+    """Read the segmentations of one sentence's translations, and check that they cover it."""
+    text = _joined(lines)
+    phrases, offsets = (
+        np.empty((len(text) // 4 + 1, 3), np.int32),
+        np.empty(len(lines) + 1, np.int64),
+    )
+    if (bad := read_segment_lines(text, phrases, offsets)) >= 0:
+        message = (
+            f"expected a segmentation such as '0-1=0 2=1-2', found {quote(lines[bad].strip())}"
+        )
+        raise MosesplugError(message, path, numbers[bad])
+    segments = Segments(phrases=phrases[: offsets[-1]], offsets=offsets)
+    length = len(sentences.source.keys)
+    if (bad := find_misfit(segments, sentences.target, np.empty(length, np.uint8))) >= 0:
+        raise MosesplugError(
+            f"the segmentation {quote(lines[bad].strip())} does not fit its translation and a "
+            f"source of {length} words; give the source that this list translates",
+            path,
+            numbers[bad],
+        )
+    return segments
+
+
+def one_line(text: str) -> bytes:
+    """A sentence that a program passes in, as it would be read from a file."""
+    line = text.removeprefix("\ufeff").rstrip("\r\n")
+    if "\n" in line:
+        raise MosesplugError(f"expected one sentence, found several lines: {text[:40]!r}")
+    return line.encode()
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,6 @@ import shutil
 import sys
 import zlib
 from collections.abc import Iterable, Iterator
-from functools import partial
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -21,30 +20,53 @@ from xopen import xopen
 from mosesplug.errors import MosesplugError, StrPath
 
 MAX_LINE_BYTES = 1 << 20
+_BLOCK_BYTES = 1 << 18
 
 DAMAGED_ARCHIVE: tuple[Any, ...] = (EOFError, OSError, lzma.LZMAError, zlib.error, isal_zlib.error)
 _OPEN_STREAM = re.compile(r"/dev/(stdout|stderr|fd/\d+)")  # may lead to a file opened with >>
+_DEBRIS = re.compile(rb"^%b|(?<!\r)\r+$" % codecs.BOM_UTF8, re.MULTILINE)
 split_words = re.compile(rb"[^ \t]+").findall  # as in Moses, nothing else divides words
 
 
 def read_lines(path: StrPath) -> Iterator[bytes]:
     """The lines of a UTF-8 file or of `-`, without line ends and without a byte-order mark."""
+    for _, block in read_blocks(path):
+        yield from block[:-1].split(b"\n")
+
+
+def read_blocks(path: StrPath) -> Iterator[tuple[range, bytes]]:
+    """The same many lines at a time, with their numbers. Each line ends in a bare newline."""
+    first, block = 1, b""
     with contextlib.ExitStack() as stack:
         raw = sys.stdin.buffer if path == "-" else stack.enter_context(open(path, "rb"))
-        number = 0
         try:
             stream = stack.enter_context(xopen(raw, "rb", threads=0))
-            for number, line in enumerate(iter(partial(stream.readline, MAX_LINE_BYTES), b""), 1):
-                if len(line) == MAX_LINE_BYTES:
-                    raise MosesplugError("the line is past the limit of 1 MiB", path, number)
-                if "\0" in line.decode():
-                    raise UnicodeError  # UTF-16 without its mark decodes, but is full of these
-                # Files joined by `cat` have marks in the middle too.
-                yield line.removeprefix(codecs.BOM_UTF8).rstrip(b"\r\n")
-        except UnicodeError:
-            raise MosesplugError("not UTF-8 text; convert it with iconv", path, number) from None
+            while block := stream.read(_BLOCK_BYTES):
+                rest = stream.readline(MAX_LINE_BYTES)
+                last_size = len(block) - block.rfind(b"\n") - 1 + len(rest)
+                block += rest if (rest or block).endswith(b"\n") else rest + b"\n"
+                numbers = range(first, first + block.count(b"\n"))
+                if last_size >= MAX_LINE_BYTES:
+                    raise MosesplugError("the line is past the limit of 1 MiB", path, numbers[-1])
+                yield numbers, _cleaned(block, path, first)
+                first = numbers.stop
         except DAMAGED_ARCHIVE as error:
-            raise MosesplugError(f"cut off or damaged ({error})", path, number + 1) from None
+            raise MosesplugError(
+                f"cut off or damaged from here on ({error})", path, first
+            ) from None
+
+
+def _cleaned(block: bytes, path: StrPath, first: int) -> bytes:
+    bad = block.find(b"\0")  # UTF-16 without its mark decodes, but is full of these
+    try:
+        block.decode()
+    except UnicodeDecodeError as error:
+        bad = error.start
+    if bad >= 0:
+        number = first + block.count(b"\n", 0, bad)
+        raise MosesplugError("not UTF-8 text; convert it with iconv", path, number)
+    # Files joined by `cat` have marks in the middle too.
+    return _DEBRIS.sub(b"", block) if b"\r" in block or codecs.BOM_UTF8[0] in block else block
 
 
 @contextlib.contextmanager

@@ -1,7 +1,7 @@
 """moses.ini, read as Moses reads it and edited without disturbing other lines."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -74,8 +74,10 @@ class Ini:
             return Ini(self.path, (*self.lines[:end], *lines, *self.lines[end:]))
         return Ini(self.path, (*self.lines, "", f"[{section}]", *lines))
 
-    def with_arguments(self, feature: FeatureLine, arguments: dict[str, str]) -> "Ini":
-        pairs = (f"{key}={value}" for key, value in (feature.arguments | arguments).items())
+    def with_arguments(self, feature: FeatureLine, arguments: Mapping[str, str | None]) -> "Ini":
+        """None removes an argument."""
+        merged = {**feature.arguments, **arguments}
+        pairs = (f"{key}={value}" for key, value in merged.items() if value is not None)
         _, mark, comment = self.lines[feature.number - 1].partition("#")
         line = " ".join([feature.type, *pairs, mark + comment]).rstrip()
         return Ini(
@@ -87,6 +89,10 @@ class Ini:
         gone = set(numbers)
         lines = ("" if number in gone else line for number, line in enumerate(self.lines, 1))
         return Ini(self.path, tuple(lines))
+
+    def without_weights(self, names: Collection[str]) -> "Ini":
+        entries = self.section("weight")
+        return self.without(e.number for e in entries if e.text.partition("=")[0] in names)
 
 
 def ini_path(path: str) -> str:

@@ -1,7 +1,7 @@
 """Moses n-best lists: `id ||| text ||| features ||| total`, then optional fields."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,7 +15,8 @@ ID, TEXT, FEATURES, TOTAL, OPTIONAL = range(5)
 SEPARATOR = b"|||"
 MAX_HYPOTHESES = 1_000_000  # of one sentence
 
-_LINKS = re.compile(rb"[ \t]*\d+-\d+(?![^ \t])").match  # a segmentation starts `0-1=0` or `0=0`
+_LINKS = re.compile(rb"[ \t]*\d+-\d+(?![^ \t])").match
+_SEGMENTS = re.compile(rb"[ \t]*\d+(-\d+)?=\d").match
 # `-t` writes |0-1| after each phrase, and `-tt` adds scores inside the bars.
 _MARKER = re.compile(rb"(?<![^ \t])\|\d+-\d+(?:,[^|]*)?\|(?![^ \t])[ \t]*")
 
@@ -43,12 +44,19 @@ class Hypotheses:
     @property
     def links(self) -> Sequence[bytes] | None:
         """The word alignments, or None if no field can be them. Empty ones are possible."""
+        return self._optional_field(_LINKS)
+
+    @property
+    def segmentations(self) -> Sequence[bytes] | None:
+        return self._optional_field(_SEGMENTS)
+
+    def _optional_field(self, fits: Callable[[bytes], object]) -> Sequence[bytes] | None:
         blank = None
         for column in self.columns[OPTIONAL:]:
             first = next((field for field in column if field.strip()), None)
             if first is None:
                 blank = column
-            elif _LINKS(first):
+            elif fits(first):
                 return column
         return blank
 

@@ -1,10 +1,12 @@
 """The weight file: settings and named arrays, versioned and checksummed. See docs/formats.md."""
 
+import contextlib
 import json
 import math
 import mmap
 import os
 import struct
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, BinaryIO
 
@@ -32,8 +34,13 @@ class WeightFile:
     settings: dict[str, Any]
     arrays: dict[str, NDArray[Any]]  # read-only views of the mapped file
 
-    def damaged(self, how: str) -> MosesplugError:
-        return _damaged(self.path, how)
+    @contextlib.contextmanager
+    def checking(self) -> Iterator[None]:
+        """Blames the file for whatever the block finds missing or wrong in it."""
+        try:
+            yield
+        except (KeyError, TypeError, ValueError, MosesplugError) as error:
+            raise _damaged(self.path, f"missing or wrong: {error}") from None
 
 
 def write_weight_file(

@@ -6,8 +6,8 @@ import numpy as np
 
 from mosesplug.kernel.jit import inline, kernel
 from mosesplug.kernel.keys import Table, empty_table, pair_key, slot_of
+from mosesplug.kernel.sentences import Words, words_of
 from mosesplug.kernel.struct import Doubles, IntRows, Keys
-from mosesplug.kernel.tuples import Words, words_of
 
 ORDER = 4
 LENGTH, REFERENCE_LENGTH = ORDER, 2 * ORDER  # a row is matches, n-grams, reference length

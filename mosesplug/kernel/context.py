@@ -23,6 +23,7 @@ from mosesplug.kernel.layers import (
     padded,
     set_units,
 )
+from mosesplug.kernel.reader import Reader, ReaderWork, add_context, make_reader_work
 from mosesplug.kernel.simd import LANES, dot
 from mosesplug.kernel.struct import FloatRows, Floats, Ints, Keys, Struct, aligned
 from mosesplug.kernel.vocabulary import Vocabulary, look_up
@@ -37,20 +38,12 @@ _CACHED_HISTORIES = 1024
 _NEGLIGIBLE = f32(1e-6)  # a slot with less attention than this is left out of the mean
 
 
-class Reader(Struct):
-    """One direction of the source LSTM."""
-
-    from_word: Matrix
-    recurrent: Matrix
-
-
 class ContextNetwork(Struct):
     hidden: int
     source_vectors: FloatRows
     target_vectors: FloatRows
     end_and_null: FloatRows
-    rightward: Reader
-    leftward: Reader
+    reader: Reader
     from_slot: Matrix  # rows: history gates 4h, chosen h, attended h, key h, roles
     from_word: Matrix  # a target word's part of the history gates
     recurrent: Matrix
@@ -61,13 +54,12 @@ class ContextWork(Struct):
     """What one thread keeps for the sentence in hand."""
 
     slot_count: int
-    embedded: FloatRows  # [source word]
-    reader_gates: FloatRows  # [source word]
+    reader: ReaderWork
     slots: FloatRows  # [slot]
     slot_terms: FloatRows  # [slot] from_slot applied to it
     weights: Floats  # [slot]
     state: Units
-    gates: FloatRows  # two rows of scratch
+    gates: Floats
     zeros: Floats
     word_terms: FloatRows  # from_word applied to recent target words
     word_row: Ints  # [entry] its row there, or -1
@@ -80,13 +72,12 @@ def make_work(network: ContextNetwork, words: int) -> ContextWork:
     size, slots = network.hidden, padded(words + FIRST_WORD_SLOT)
     entries = len(network.target_vectors)
     return ContextWork(
-        embedded=aligned((words, size)),
-        reader_gates=aligned((words, 2 * size)),
+        reader=make_reader_work(size, words),
         slots=aligned((slots, size)),
         slot_terms=aligned((slots, len(network.from_slot.bias))),
         weights=aligned(slots),
         state=make_units(size),
-        gates=aligned((2, 4 * size)),
+        gates=aligned(4 * size),
         zeros=aligned(size),
         word_terms=aligned((min(entries, _CACHED_WORDS), 4 * size)),
         word_row=np.full(entries, -1, np.int32),
@@ -121,23 +112,6 @@ def role_score(network: ContextNetwork, work: ContextWork, position: int, role: 
 
 
 @inner
-def _read_one_way(reader: Reader, work: ContextWork, length: int, backwards: bool) -> None:
-    """Add one direction's states to its half of each word's slot."""
-    half = len(work.zeros) // 2
-    multiply_all(reader.from_word, work.embedded[:length], work.reader_gates)
-    gates, state, cell = work.gates[0], work.gates[1][:half], work.gates[1][half : 2 * half]
-    for i in range(half):
-        state[i] = cell[i] = 0
-    for k in range(length):
-        word = length - 1 - k if backwards else k
-        for row in range(4 * half):
-            gates[row] = work.reader_gates[word, row] + dot(reader.recurrent.rows[row], state)
-        lstm_cell(gates, cell, cell, state)
-        start = half if backwards else 0
-        add_scaled(work.slots[FIRST_WORD_SLOT + word][start : start + half], f32(1), state)
-
-
-@inner
 def read_source(
     network: ContextNetwork, work: ContextWork, vocabulary: Vocabulary, source: Keys
 ) -> None:
@@ -152,10 +126,8 @@ def read_source(
     for word in range(len(source)):
         vector = network.source_vectors[look_up(vocabulary, source[word], NULL)[0]]
         for i in range(size):
-            work.embedded[word, i] = work.slots[FIRST_WORD_SLOT + word, i] = vector[i]
-    for direction in range(2):
-        reader = network.leftward if direction else network.rightward
-        _read_one_way(reader, work, len(source), direction == 1)
+            work.slots[FIRST_WORD_SLOT + word, i] = vector[i]
+    add_context(network.reader, work.reader, work.slots[FIRST_WORD_SLOT : work.slot_count])
     multiply_all(network.from_slot, work.slots[: work.slot_count], work.slot_terms)
     for slot in range(work.slot_count):
         roles = work.slot_terms[slot][7 * size :]
@@ -202,7 +174,7 @@ def advance(
     """The vectors after one more step. At the start `history` is -1 and `before` is empty."""
     size, room = network.hidden, _slot_room(work)
     old = before[size:] if len(before) else work.zeros
-    gates = work.gates[0]
+    gates = work.gates
     history_term = work.history_terms[_history_row(network, work, history, old)]
     word_term = work.word_terms[_word_row(network, work, entry)]
     slot_term = work.slot_terms[position + FIRST_WORD_SLOT]

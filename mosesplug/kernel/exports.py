@@ -1,26 +1,17 @@
-"""The kernels as C functions. native/mosesplug.h documents them; importing this compiles them."""
+"""The tuple models' kernels as C functions. Importing this compiles them."""
 
 from typing import Any
 
-from numba import carray, types
+from numba import carray
 
 from mosesplug.kernel import scoring
-from mosesplug.kernel.jit import c_address, inner, view
-from mosesplug.kernel.session import FULL, INVALID, OK, Session, State
-from mosesplug.kernel.struct import Bytes, IntRows, Ints, Struct
+from mosesplug.kernel.interface import Phrase, read_phrase, signatures
+from mosesplug.kernel.jit import c_address, view
+from mosesplug.kernel.session import FULL, INVALID, OK, Session, State, has_word_room
+from mosesplug.kernel.struct import IntRows
 from mosesplug.kernel.text import read_words
 
-
-class Phrase(Struct):
-    """`mosesplug_phrase` in C."""
-
-    source: Bytes
-    target: Bytes
-    links: Ints
-
-
-_SESSION, _STATE, _PHRASE = Session._numba_type_, State._numba_type_, Phrase._numba_type_
-_SCORES, _NUMBER = types.CPointer(types.float64), types.int64
+_SIGNATURES = signatures(Session)
 
 
 @view
@@ -28,29 +19,17 @@ def _links(phrase: Phrase) -> IntRows:
     return phrase.links.reshape(len(phrase.links) // 2, 2)
 
 
-@inner
-def _read_phrase(session: Session, phrase: Phrase) -> tuple[int, int, int]:
-    """A status, and how many words are now in the session's source and target."""
-    sources = read_words(phrase.source, session.source)
-    targets = read_words(phrase.target, session.target)
-    status = OK if scoring.has_word_room(session, sources, targets) else FULL
-    for i in range(len(phrase.links)):
-        if len(phrase.links) % 2 or not 0 <= phrase.links[i] < (targets if i % 2 else sources):
-            status = INVALID
-    return status, sources, targets
-
-
-@c_address(types.int32(_SESSION, types.CPointer(types.uint8), _NUMBER, _STATE))
+@c_address(_SIGNATURES["begin"])
 def begin(session: Session, text: Any, size: int, state: State) -> int:
     length = read_words(carray(text, size), session.source)
-    if not scoring.has_word_room(session, length, length):
+    if not has_word_room(session, length, length):
         return FULL
     return scoring.begin(session, session.source[:length], state)
 
 
-@c_address(types.int32(_SESSION, _PHRASE, _SCORES))
+@c_address(_SIGNATURES["estimate"])
 def estimate(session: Session, phrase: Phrase, scores: Any) -> int:
-    status, sources, targets = _read_phrase(session, phrase)
+    status, sources, targets = read_phrase(session, phrase)
     if status != OK:
         return status
     source, target = session.source[:sources], session.target[:targets]
@@ -59,9 +38,9 @@ def estimate(session: Session, phrase: Phrase, scores: Any) -> int:
     )
 
 
-@c_address(types.int32(_SESSION, _PHRASE, _NUMBER, types.CPointer(_NUMBER)))
+@c_address(_SIGNATURES["prepare"])
 def prepare(session: Session, phrase: Phrase, start: int, option: Any) -> int:
-    status, sources, targets = _read_phrase(session, phrase)
+    status, sources, targets = read_phrase(session, phrase)
     if not session.node_count or not 0 <= start <= session.source_length - sources:
         return INVALID
     if status != OK:
@@ -71,7 +50,7 @@ def prepare(session: Session, phrase: Phrase, start: int, option: Any) -> int:
     return scoring.prepare(session, start, source, target, _links(phrase))
 
 
-@c_address(types.int32(_SESSION, _STATE, _NUMBER, types.int32, _SCORES, _STATE))
+@c_address(_SIGNATURES["extend"])
 def extend(
     session: Session, state: State, option: int, last: int, scores: Any, after: State
 ) -> int:
@@ -85,7 +64,7 @@ def extend(
     return scoring.extend(session, state, option, last != 0, out, after)
 
 
-@c_address(types.int32(_SESSION))
+@c_address(_SIGNATURES["end"])
 def end(session: Session) -> int:
     session.node_count = session.option_count = 0
     return OK

@@ -79,7 +79,7 @@ def _widening(dispatcher: Any) -> Any:
 def _cache_directory() -> Path | None:
     # Numba overlooks edits to a callee in another file, so the name covers all kernel sources.
     digest = hashlib.sha256(f"{numba.__version__} {numba.config.BOUNDSCHECK}".encode())
-    for source in sorted(Path(__file__).parent.glob("*.py")):
+    for source in sorted(Path(__file__).parent.rglob("*.py")):
         digest.update(source.read_bytes())
     root = Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache_path())
     directory = root / "mosesplug" / digest.hexdigest()[:16]

@@ -92,3 +92,22 @@ def make_table(keys: Keys, values: Ints) -> Table:
     table = empty_table(len(keys))
     _insert_all(table, np.array(keys, np.uint64), np.array(values, np.int32))
     return table
+
+
+@kernel
+def _number_keys(table: Table, keys: Keys, distinct: Keys, numbers: Ints) -> int:
+    count = 0
+    for i in range(len(keys)):
+        key = pair_key(keys[i], 0)
+        slot = slot_of(table, key)
+        if table.keys[slot] == 0:
+            table.keys[slot], table.values[slot], distinct[count] = key, count, keys[i]
+            count += 1
+        numbers[i] = table.values[slot]
+    return count
+
+
+def number_distinct(keys: Keys) -> tuple[Keys, Ints]:
+    """`np.unique` with its inverse, in order of appearance and without the sort."""
+    distinct, numbers = np.empty_like(keys), np.empty(len(keys), np.int32)
+    return distinct[: _number_keys(empty_table(len(keys)), keys, distinct, numbers)], numbers

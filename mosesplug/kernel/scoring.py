@@ -9,10 +9,20 @@ import numpy as np
 from mosesplug.kernel import context
 from mosesplug.kernel.jit import inline, inner, kernel
 from mosesplug.kernel.keys import BOUNDARY, find, pair_key
-from mosesplug.kernel.session import FULL, OK, Estimates, Model, Session, State
+from mosesplug.kernel.sentences import Links, Words, links_of, words_of
+from mosesplug.kernel.session import (
+    FULL,
+    OK,
+    Estimates,
+    Model,
+    Session,
+    State,
+    clear,
+    has_word_room,
+)
 from mosesplug.kernel.struct import DoubleRows, Doubles, IntRows, Keys
 from mosesplug.kernel.tree import BOUNDARY_STEP, NONE, add_node, child
-from mosesplug.kernel.tuples import Links, Words, build_tuples, links_of, source_position, words_of
+from mosesplug.kernel.tuples import build_tuples, source_position
 from mosesplug.kernel.vocabulary import look_up, view_key
 
 _PREDICTED, _POSITION, _ROLE = range(3)  # the count of unknown items comes last
@@ -52,12 +62,6 @@ def _fill_step(
         step["key"] = pair_key(pair_key(step["tuple"], step["seen"]), sides)
     key = pair_key(source, target) if model.sees_source else view_key(view, source, target)
     step["estimate"] = _estimate(model.step_estimates, key, source if model.sees_source else key)
-
-
-@inline
-def has_word_room(session: Session, source_words: int, target_words: int) -> bool:
-    session.wanted_words = max(source_words, target_words)
-    return session.wanted_words <= len(session.source)
 
 
 @inline
@@ -109,19 +113,13 @@ def _count_unknown(model: Model, step: np.void, scores: Doubles) -> None:
     scores[model.feature_count - 1] += model.sharers[step["predicted"]] > 0
 
 
-@inline
-def _clear(scores: Doubles) -> None:
-    for i in range(len(scores)):
-        scores[i] = 0
-
-
 @inner
 def estimate(session: Session, source: Keys, target: Keys, links: IntRows, scores: Doubles) -> int:
     """Guess a phrase pair's scores from counts. Moses asks this for its whole table."""
     model = session.model
     if _stage_steps(session, 0, source, target, links) != OK:
         return FULL
-    _clear(scores)
+    clear(scores)
     for k in range(session.tuples.count):
         step = session.steps[session.step_count + k]
         scores[_PREDICTED] += step["estimate"]
@@ -196,7 +194,7 @@ def extend(
         session.vectors_used = 0
         session.epoch += 1
 
-    _clear(scores)
+    clear(scores)
     node, drop = state.node, state.drop
     first_dropped = option["first_step"] + option["in_place"]
     for step in range(option["first_step"], first_dropped + option["dropped"]):

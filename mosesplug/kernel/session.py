@@ -4,17 +4,29 @@ Kernels never allocate. One that lacks room records what it wants and returns FU
 nothing, and its caller lets `grow` make the room and calls again.
 """
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mosesplug.kernel.context import ContextNetwork, ContextWork, make_work
 from mosesplug.kernel.elman import ElmanNetwork
+from mosesplug.kernel.jit import inline
 from mosesplug.kernel.keys import Table
 from mosesplug.kernel.layers import Units, make_units
 from mosesplug.kernel.output import Output
-from mosesplug.kernel.struct import FloatRows, Floats, Ints, Keys, Struct, aligned, records
+from mosesplug.kernel.struct import (
+    Doubles,
+    FloatRows,
+    Floats,
+    Ints,
+    Keys,
+    Struct,
+    aligned,
+    enlarged,
+    record_type,
+    records,
+)
 from mosesplug.kernel.tuples import Tuples, empty_tuples
 from mosesplug.kernel.vocabulary import Vocabulary
 
@@ -50,13 +62,9 @@ class Model(Struct):
     position_estimate: float
 
 
-def _record(**fields: type) -> np.dtype[np.void]:
-    return np.dtype(list(fields.items()), align=True)
-
-
 _i, _f = np.int32, np.float32
 # A tuple, looked up. `key` covers all that the model can tell apart.
-STEP = _record(
+STEP = record_type(
     key=np.uint64,
     position=_i,
     tuple=_i,
@@ -68,9 +76,9 @@ STEP = _record(
     estimate=_f,
 )
 # A phrase pair in its place: `in_place` steps, then `dropped` ones for unaligned source words.
-OPTION = _record(first_step=_i, in_place=_i, dropped=_i, role_score=_f)
+OPTION = record_type(first_step=_i, in_place=_i, dropped=_i, role_score=_f)
 # A history. Its vectors exist only while `epoch` is the session's.
-NODE = _record(
+NODE = record_type(
     key=np.uint64,
     vectors=np.int64,
     epoch=_i,
@@ -86,9 +94,9 @@ NODE = _record(
     position_score=_f,
 )
 # The children of a history that share a condition, and so a hidden layer.
-BRANCH = _record(condition=_i, sibling=_i, first_child=_i, class_normaliser=_f)
+BRANCH = record_type(condition=_i, sibling=_i, first_child=_i, class_normaliser=_f)
 # A list of the options so far that left source words unaligned.
-DROP = _record(option=_i, previous=_i)
+DROP = record_type(option=_i, previous=_i)
 
 
 class Session(Struct):
@@ -165,10 +173,20 @@ def grow(session: Session) -> None:
         if session.model.is_context:
             session.context = make_work(session.model.context, 2 * session.wanted_source)
     if session.wanted_records > len(session.nodes):
-        for name, dtype in _RECORDS.items():
-            old, new = getattr(session, name), np.zeros(2 * session.wanted_records, dtype)
-            new[: len(old)] = old
-            setattr(session, name, new)
+        for name in _RECORDS:
+            setattr(session, name, enlarged(getattr(session, name), 2 * session.wanted_records))
     if session.wanted_floats > len(session.vectors):
         session.vectors, session.vectors_used = aligned(2 * session.wanted_floats), 0
         session.epoch += 1
+
+
+@inline
+def has_word_room(session: Any, source_words: int, target_words: int) -> bool:
+    session.wanted_words = max(source_words, target_words)
+    return session.wanted_words <= len(session.source)
+
+
+@inline
+def clear(scores: Doubles) -> None:
+    for i in range(len(scores)):
+        scores[i] = 0

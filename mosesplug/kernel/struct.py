@@ -35,6 +35,10 @@ DoubleRows = Annotated[NDArray[np.float64], types.float64[:, ::1]]
 _CACHE_LINE = 64
 
 
+def record_type(**fields: type) -> np.dtype[np.void]:
+    return np.dtype(list(fields.items()), align=True)
+
+
 def records(dtype: np.dtype[np.void]) -> Any:
     """The Numba type of a vector of records."""
     return from_dtype(dtype)[::1]
@@ -52,6 +56,12 @@ def aligned_copy(array: NDArray[Any], dtype: Any = np.float32) -> NDArray[Any]:
     copy = aligned(array.shape, dtype)
     copy[...] = array
     return copy
+
+
+def enlarged(vector: NDArray[Any], size: int) -> NDArray[Any]:
+    larger = np.zeros(size, vector.dtype)
+    larger[: len(vector)] = vector
+    return larger
 
 
 class StructType(types.Type):  # type: ignore[misc]

@@ -1,27 +1,27 @@
-"""Words and links, read straight from bytes."""
+"""Words, links and segmentations, read straight from bytes."""
 
 from mosesplug.kernel.jit import inline, inner, kernel
 from mosesplug.kernel.keys import word_key
 from mosesplug.kernel.struct import Bytes, IntRows, Keys, Offsets
 
-_TAB, _NEWLINE, _SPACE, _DASH, _ZERO, _NINE = b"\t\n -09"
+_TAB, NEWLINE, SPACE, _DASH, _EQUALS, _ZERO, _NINE = b"\t\n -=09"
 _LARGEST_POSITION = 1 << 30
 
 
 @inline
-def _next_token(text: Bytes, start: int) -> tuple[int, int]:
+def next_token(text: Bytes, start: int) -> tuple[int, int]:
     """The bounds of the first token from `start`. As in Moses, only space and tab divide tokens."""
-    while start < len(text) and (text[start] == _SPACE or text[start] == _TAB):
+    while start < len(text) and (text[start] == SPACE or text[start] == _TAB):
         start += 1
     end = start
-    while end < len(text) and text[end] != _SPACE and text[end] != _TAB:
+    while end < len(text) and text[end] != SPACE and text[end] != _TAB:
         end += 1
     return start, end
 
 
 @inline
-def _line_end(text: Bytes, start: int) -> int:
-    while start < len(text) and text[start] != _NEWLINE:
+def line_end(text: Bytes, start: int) -> int:
+    while start < len(text) and text[start] != NEWLINE:
         start += 1
     return start
 
@@ -30,12 +30,12 @@ def _line_end(text: Bytes, start: int) -> int:
 def read_words(line: Bytes, keys: Keys) -> int:
     """Count the words of a line, and store the keys of as many as fit."""
     count = 0
-    start, end = _next_token(line, 0)
+    start, end = next_token(line, 0)
     while start < end:
         if count < len(keys):
             keys[count] = word_key(line[start:end])
         count += 1
-        start, end = _next_token(line, end)
+        start, end = next_token(line, end)
     return count
 
 
@@ -44,9 +44,18 @@ def read_word_lines(text: Bytes, keys: Keys, offsets: Offsets) -> None:
     """Line i gets keys[offsets[i]:offsets[i + 1]]."""
     start = offsets[0] = 0
     for line in range(len(offsets) - 1):
-        end = _line_end(text, start)
+        end = line_end(text, start)
         offsets[line + 1] = offsets[line] + read_words(text[start:end], keys[offsets[line] :])
         start = end + 1
+
+
+@kernel
+def read_word_spans(text: Bytes, spans: IntRows, keys: Keys, offsets: Offsets) -> None:
+    """The same for pieces of text, each given by its start and end."""
+    offsets[0] = 0
+    for i in range(len(spans)):
+        piece = text[spans[i, 0] : spans[i, 1]]
+        offsets[i + 1] = offsets[i] + read_words(piece, keys[offsets[i] :])
 
 
 @inline
@@ -63,8 +72,8 @@ def read_link_lines(text: Bytes, links: IntRows, offsets: Offsets) -> int:
     """Line i gets links[offsets[i]:offsets[i + 1]]. Returns the first malformed line, or -1."""
     line_start = count = offsets[0] = 0
     for number in range(len(offsets) - 1):
-        line = text[line_start : _line_end(text, line_start)]
-        start, end = _next_token(line, 0)
+        line = text[line_start : line_end(text, line_start)]
+        start, end = next_token(line, 0)
         while start < end:
             source, dash = _read_position(line, start)
             target, stop = _read_position(line, dash + 1)
@@ -72,7 +81,40 @@ def read_link_lines(text: Bytes, links: IntRows, offsets: Offsets) -> int:
                 return number
             links[count, 0], links[count, 1] = source, target
             count += 1
-            start, end = _next_token(line, end)
+            start, end = next_token(line, end)
+        offsets[number + 1] = count
+        line_start += len(line) + 1
+    return -1
+
+
+@inline
+def _read_range(text: Bytes, start: int) -> tuple[int, int, int]:
+    """`3` or `3-5`: the first position, the last, and where the text ends; -1 if it is neither."""
+    first, end = _read_position(text, start)
+    if start < end < len(text) and text[end] == _DASH:
+        last, stop = _read_position(text, end + 1)
+        return first, last, stop if stop > end + 1 else -1
+    return first, first, end if start < end else -1
+
+
+@kernel
+def read_segment_lines(text: Bytes, segments: IntRows, offsets: Offsets) -> int:
+    """The same for `0-1=0-2 2=3`: each phrase's source start and end, and its target start.
+
+    Moses prints an empty target like one word, so only the next phrase's start shows the end.
+    """
+    line_start = count = offsets[0] = 0
+    for number in range(len(offsets) - 1):
+        line = text[line_start : line_end(text, line_start)]
+        start, end = next_token(line, 0)
+        while start < end:
+            first, last, sign = _read_range(line, start)
+            target, _, stop = _read_range(line, sign + 1)
+            if not (start < sign < end and stop == end and line[sign] == _EQUALS):
+                return number
+            segments[count, 0], segments[count, 1], segments[count, 2] = first, last + 1, target
+            count += 1
+            start, end = next_token(line, end)
         offsets[number + 1] = count
         line_start += len(line) + 1
     return -1

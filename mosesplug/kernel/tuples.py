@@ -7,8 +7,9 @@ tuple with NULL, in place, and unaligned source words are set aside for the end 
 
 import numpy as np
 
-from mosesplug.kernel.jit import inline, inner, kernel, view
+from mosesplug.kernel.jit import inline, inner, kernel
 from mosesplug.kernel.keys import NULL, TOO_LONG, pair_key
+from mosesplug.kernel.sentences import Links, Words, links_of, words_of
 from mosesplug.kernel.struct import IntRows, Ints, Keys, Offsets, Struct
 
 PHRASAL, WORD1, WORD2, POSITIONAL, TARGET_ONLY = range(5)
@@ -179,30 +180,6 @@ def source_position(tuples: Tuples, k: int) -> int:
     """The first source word of tuple k, or -1 for NULL."""
     span = tuples.spans[k]
     return int(tuples.unfolded[span[0]]) if span[0] < span[1] else -1
-
-
-class Words(Struct):
-    """Sentence i is keys[offsets[i]:offsets[i + 1]]."""
-
-    keys: Keys
-    offsets: Offsets
-
-
-class Links(Struct):
-    """Sentence i has pairs[offsets[i]:offsets[i + 1]], each a source and a target position."""
-
-    pairs: IntRows
-    offsets: Offsets
-
-
-@view
-def words_of(words: Words, sentence: int) -> Keys:
-    return words.keys[words.offsets[sentence] : words.offsets[sentence + 1]]
-
-
-@view
-def links_of(links: Links, sentence: int) -> IntRows:
-    return links.pairs[links.offsets[sentence] : links.offsets[sentence + 1]]
 
 
 class TupleBatch(Struct):

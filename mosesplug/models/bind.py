@@ -6,16 +6,17 @@ Everything is copied out of the mapped file, so overwriting that cannot harm a r
 import numpy as np
 
 from mosesplug.kernel import session
-from mosesplug.kernel.context import ContextNetwork, Reader
+from mosesplug.kernel.context import ContextNetwork
 from mosesplug.kernel.elman import ElmanNetwork
 from mosesplug.kernel.keys import empty_table, make_table
 from mosesplug.kernel.layers import Matrix, make_matrix
 from mosesplug.kernel.output import make_output
+from mosesplug.kernel.reader import Reader
 from mosesplug.kernel.struct import FloatRows, Floats, aligned, aligned_copy
 from mosesplug.kernel.tuples import KINDS
 from mosesplug.kernel.vocabulary import SOURCE, Vocabulary
 from mosesplug.models.design import INPUT_SCALE, VIEWS
-from mosesplug.models.stored import Arrays, Frequencies, StoredModel
+from mosesplug.models.stored import READER_LSTMS, Arrays, Frequencies, StoredModel
 
 
 def bind(stored: StoredModel, *, int8: bool) -> session.Model:
@@ -39,7 +40,7 @@ def bind(stored: StoredModel, *, int8: bool) -> session.Model:
         is_context=is_context,
         sees_source=preset.sees_source,
         output=make_output(
-            _affine(weights, "output.classes", int8),
+            affine(weights, "output.classes", int8),
             weights["vectors.target" if is_context else "output_vectors"],
             weights["output.bias"],
             stored.lexicon.class_starts,
@@ -68,7 +69,7 @@ def _estimates(table: Frequencies) -> session.Estimates:
     return session.Estimates(rows=rows, values=table.values.copy(), default=table.default)
 
 
-def _affine(weights: Arrays, name: str, int8: bool) -> Matrix:
+def affine(weights: Arrays, name: str, int8: bool = False) -> Matrix:
     return make_matrix(weights[f"{name}.weight"], weights[f"{name}.bias"], int8=int8)
 
 
@@ -82,7 +83,7 @@ def _input_vectors(weights: Arrays, view: str, hidden: int, absent_rows: int = 0
 
 def _elman(weights: Arrays, hidden: int, int8: bool) -> ElmanNetwork:
     return ElmanNetwork(
-        recurrent=_affine(weights, "recurrent", int8),
+        recurrent=affine(weights, "recurrent", int8),
         tuple_vectors=_input_vectors(weights, "tuple", hidden),
         source_vectors=_input_vectors(weights, "source", hidden),
         target_vectors=_input_vectors(weights, "target", hidden),
@@ -90,18 +91,21 @@ def _elman(weights: Arrays, hidden: int, int8: bool) -> ElmanNetwork:
     )
 
 
+def _gate_bias(weights: Arrays, lstm: str) -> Floats:
+    return np.add(weights[f"{lstm}.bias_ih_l0"], weights[f"{lstm}.bias_hh_l0"])
+
+
+def bind_reader(weights: Arrays) -> Reader:
+    from_word, recurrent = (
+        np.vstack([weights[f"{lstm}.weight_{kind}_l0"] for lstm in READER_LSTMS])
+        for kind in ("ih", "hh")
+    )
+    bias = np.hstack([_gate_bias(weights, lstm) for lstm in READER_LSTMS])
+    return Reader(from_word=make_matrix(from_word, bias), recurrent=make_matrix(recurrent))
+
+
 def _context(weights: Arrays, hidden: int, int8: bool) -> ContextNetwork:
     """Only what runs for every history is worth narrowing to 8 bits."""
-
-    def gate_bias(lstm: str) -> Floats:
-        return np.add(weights[f"{lstm}.bias_ih_l0"], weights[f"{lstm}.bias_hh_l0"])
-
-    def reader(lstm: str) -> Reader:
-        return Reader(
-            from_word=make_matrix(weights[f"{lstm}.weight_ih_l0"], gate_bias(lstm)),
-            recurrent=make_matrix(weights[f"{lstm}.weight_hh_l0"]),
-        )
-
     from_word, from_slot = np.hsplit(weights["history.weight_ih_l0"], 2)
     slot_layers = [
         weights[f"{name}.weight"] for name in ("from_chosen", "from_attended", "key", "role")
@@ -111,13 +115,14 @@ def _context(weights: Arrays, hidden: int, int8: bool) -> ContextNetwork:
         source_vectors=_input_vectors(weights, "source", hidden),
         target_vectors=_input_vectors(weights, "target", hidden),
         end_and_null=aligned_copy(weights["end_and_null"]),
-        rightward=reader("rightward"),
-        leftward=reader("leftward"),
+        reader=bind_reader(weights),
         from_slot=make_matrix(
             np.vstack([from_slot, *slot_layers]), np.pad(weights["role.bias"], (7 * hidden, 0))
         ),
         from_word=make_matrix(from_word),
-        recurrent=make_matrix(weights["history.weight_hh_l0"], gate_bias("history"), int8=int8),
+        recurrent=make_matrix(
+            weights["history.weight_hh_l0"], _gate_bias(weights, "history"), int8=int8
+        ),
         from_state=make_matrix(
             np.vstack([weights["from_state.weight"], weights["jump.weight"]]),
             np.hstack([weights["from_state.bias"], weights["jump.bias"]]),

@@ -53,6 +53,8 @@ PRESETS = {
 }
 
 NGRAM_LABEL = "Ngram"
+REORDERING_LABEL = "Reordering"
+REORDERING_KEY = "reordering"  # in the settings of a reordering model's file, and of no other
 
 INPUT_SCALE = 3  # input vectors are stored this much shorter, so they learn this much faster
 _HIDDEN_MULTIPLE = 32  # kernels work on 16 units at once, and the source LSTMs have half each
@@ -70,10 +72,7 @@ class Design:
     def __post_init__(self) -> None:
         if self.kind not in ([self.preset.kind] if self.preset.kind else PAPER_KINDS):
             raise MosesplugError(f"the preset {self.preset_name} has no tuples of kind {self.kind}")
-        if not FEATURE_NAME.fullmatch(self.name):
-            raise MosesplugError(
-                f"the name {self.name!r} must be a letter followed by letters and digits"
-            )
+        check_name(self.name)
         if self.hidden <= 0 or self.hidden % _HIDDEN_MULTIPLE:
             raise MosesplugError(f"the hidden size must be a multiple of {_HIDDEN_MULTIPLE}")
 
@@ -92,8 +91,22 @@ class Design:
         return PRESETS[self.preset_name]
 
     @property
+    def features(self) -> dict[str, float]:
+        return self.preset.features
+
+    @property
     def needs_links(self) -> bool:
         return self.kind != "target"
+
+
+def check_name(name: str) -> None:
+    if not FEATURE_NAME.fullmatch(name):
+        raise MosesplugError(f"the name {name!r} must be a letter followed by letters and digits")
+
+
+def check_precision(precision: str) -> None:
+    if precision not in PRECISIONS:
+        raise MosesplugError(f"the precision must be int8 or float32, not {precision!r}")
 
 
 def distinct_labels(names: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
@@ -106,4 +119,4 @@ def distinct_labels(names: Iterable[str], taken: Iterable[str] = ()) -> list[str
 
 
 def is_our_label(label: str) -> bool:
-    return label.startswith((NGRAM_LABEL, *(preset.label for preset in PRESETS.values())))
+    return label.startswith((NGRAM_LABEL, REORDERING_LABEL, *(p.label for p in PRESETS.values())))

@@ -6,12 +6,13 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from mosesplug.errors import MosesplugError, StrPath
-from mosesplug.formats.corpus import Sentences
+from mosesplug.errors import StrPath
+from mosesplug.formats.corpus import Sentences, one_line
+from mosesplug.formats.weight_file import WeightFile, read_weight_file
 from mosesplug.kernel.scoring import score_translations
 from mosesplug.kernel.session import FULL, State, grow, make_session
 from mosesplug.models.bind import bind
-from mosesplug.models.design import PRECISIONS
+from mosesplug.models.design import check_precision
 from mosesplug.models.stored import StoredModel
 
 Alignment = str | Iterable[tuple[int, int]]
@@ -22,11 +23,11 @@ CACHE_MEGABYTES = 64  # of history vectors, for each thread
 class Model:
     """A tuple-sequence model. Threads may share one, and they score in parallel."""
 
-    def __init__(self, path: StrPath, precision: str = "int8") -> None:
-        if precision not in PRECISIONS:
-            raise MosesplugError(f"the precision must be int8 or float32, not {precision!r}")
-        stored = StoredModel.open(path)
-        self.path = path
+    def __init__(self, path: StrPath | WeightFile, precision: str = "int8") -> None:
+        check_precision(precision)
+        file = path if isinstance(path, WeightFile) else read_weight_file(path)
+        stored = StoredModel.read(file)
+        self.path = file.path
         self.design = stored.design
         self.lexicon = stored.lexicon
         self.unseen_rates = stored.unseen_rates
@@ -53,14 +54,14 @@ class Model:
     ) -> NDArray[np.float64]:
         """A row of values for each (target, links). Shared beginnings are computed once."""
         rows = [
-            (_line(target), _line(links if isinstance(links, str) else _link_text(links)))
+            (one_line(target), one_line(links if isinstance(links, str) else _link_text(links)))
             for target, links in translations
         ]
         if not rows:
             return np.zeros((0, len(self.features)))
         targets, link_lines = zip(*rows, strict=True)
         numbers = range(1, len(rows) + 1)
-        sentences = Sentences.parse([_line(source)], targets, link_lines, "translation", numbers)
+        sentences = Sentences.parse([one_line(source)], targets, link_lines, "translation", numbers)
         return self.score_sentences(sentences)
 
     def score_sentences(self, sentences: Sentences) -> NDArray[np.float64]:
@@ -77,13 +78,6 @@ class Model:
             while score_translations(session, words, targets, links, states, scores) == FULL:
                 grow(session)
         return scores
-
-
-def _line(text: str) -> bytes:
-    line = text.removeprefix("\ufeff").rstrip("\r\n")
-    if "\n" in line:
-        raise MosesplugError(f"expected one sentence, found several lines: {text[:40]!r}")
-    return line.encode()
 
 
 def _link_text(links: Iterable[tuple[int, int]]) -> str:

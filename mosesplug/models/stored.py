@@ -12,10 +12,13 @@ from mosesplug.kernel.context import JUMP_TERMS
 from mosesplug.kernel.keys import BOUNDARY, UNKNOWN
 from mosesplug.kernel.struct import Floats, Keys
 from mosesplug.kernel.tuples import ROLES
-from mosesplug.models.design import Design
+from mosesplug.models.design import REORDERING_KEY, Design
 from mosesplug.models.vocabulary import Lexicon, Vocabulary
 
 Arrays = dict[str, NDArray[Any]]
+Shapes = dict[str, tuple[int, ...]]
+
+READER_LSTMS = ("rightward", "leftward")
 
 
 @dataclass(frozen=True)
@@ -58,10 +61,10 @@ class StoredModel:
     @classmethod
     def read(cls, file: WeightFile) -> "StoredModel":
         """Kernels check no index, so everything that they rely on is checked here."""
-        try:
+        if REORDERING_KEY in file.settings:
+            raise MosesplugError("this is a reordering model, not a tuple model", file.path)
+        with file.checking():
             return cls._checked(file.settings, file.arrays)
-        except (KeyError, TypeError, ValueError, MosesplugError) as error:
-            raise file.damaged(f"missing or wrong: {error}") from None
 
     @classmethod
     def _checked(cls, settings: dict[str, Any], arrays: Arrays) -> "StoredModel":
@@ -69,27 +72,27 @@ class StoredModel:
         vocabularies = {view: Vocabulary.from_arrays(view, arrays) for view in design.preset.reads}
         for view, vocabulary in vocabularies.items():
             _check_vocabulary(view, vocabulary)
-        starts = _expect(arrays["class_starts"], "classes", np.int32).copy()
+        starts = expect(arrays["class_starts"], "classes", np.int32).copy()
         entries = len(vocabularies[design.preset.predicts])
         if len(starts) < 2 or starts[0] or starts[-1] != entries or (np.diff(starts) <= 0).any():
             raise ValueError("classes")
         lexicon = Lexicon(vocabularies, starts)
         parameters = {
-            name: _expect(arrays[name], name, np.float32, shape)
+            name: expect(arrays[name], name, np.float32, shape)
             for name, shape in _parameter_shapes(design, lexicon).items()
         }
         estimates = {}
         for name in (
             ("step", "role", "position") if design.preset.network == "context" else ("step",)
         ):
-            keys = _expect(arrays[f"estimate.{name}.keys"], name, np.uint64)
-            values = _expect(arrays[f"estimate.{name}.values"], name, np.float32, keys.shape)
+            keys = expect(arrays[f"estimate.{name}.keys"], name, np.uint64)
+            values = expect(arrays[f"estimate.{name}.values"], name, np.float32, keys.shape)
             estimates[name] = Frequencies(keys, values, float(settings["estimate_defaults"][name]))
         unseen_rates = {str(view): float(settings["unseen_rates"][view]) for view in vocabularies}
         return cls(design, lexicon, parameters, estimates, unseen_rates, dict(settings["training"]))
 
 
-def _expect(
+def expect(
     array: NDArray[Any], name: str, dtype: type, shape: tuple[int, ...] | None = None
 ) -> NDArray[Any]:
     if (
@@ -103,9 +106,9 @@ def _expect(
 
 def _check_vocabulary(view: str, vocabulary: Vocabulary) -> None:
     name = f"the {view} vocabulary"
-    keys = _expect(vocabulary.keys, name, np.uint64)
-    rare_keys = _expect(vocabulary.rare_keys, name, np.uint64)
-    entries = _expect(vocabulary.rare_entries, name, np.int32, rare_keys.shape)
+    keys = expect(vocabulary.keys, name, np.uint64)
+    rare_keys = expect(vocabulary.rare_keys, name, np.uint64)
+    entries = expect(vocabulary.rare_entries, name, np.int32, rare_keys.shape)
     if (
         UNKNOWN not in keys
         or BOUNDARY not in keys
@@ -114,9 +117,9 @@ def _check_vocabulary(view: str, vocabulary: Vocabulary) -> None:
         raise ValueError(name)
 
 
-def _parameter_shapes(design: Design, lexicon: Lexicon) -> dict[str, tuple[int, ...]]:
+def _parameter_shapes(design: Design, lexicon: Lexicon) -> Shapes:
     size, preset, entries = design.hidden, design.preset, lexicon.sizes
-    shapes: dict[str, tuple[int, ...]] = {f"vectors.{v}": (entries[v], size) for v in preset.reads}
+    shapes: Shapes = {f"vectors.{v}": (entries[v], size) for v in preset.reads}
     shapes["output.bias"] = (entries[preset.predicts],)
     affine = {"output.classes": len(lexicon.class_starts) - 1}
     if preset.network == "elman":
@@ -129,12 +132,21 @@ def _parameter_shapes(design: Design, lexicon: Lexicon) -> dict[str, tuple[int, 
         shapes["end_and_null"] = (2, size)
         for name in ("key", "from_chosen", "from_attended"):
             shapes[f"{name}.weight"] = (size, size)
-        half = size // 2
-        lstms = {"rightward": (size, half), "leftward": (size, half), "history": (2 * size, size)}
-        for name, (inputs, units) in lstms.items():
-            shapes[f"{name}.weight_ih_l0"] = (4 * units, inputs)
-            shapes[f"{name}.weight_hh_l0"] = (4 * units, units)
-            shapes[f"{name}.bias_ih_l0"] = shapes[f"{name}.bias_hh_l0"] = (4 * units,)
+        shapes |= reader_shapes(size) | _lstm_shapes("history", 2 * size, size)
     for name, rows in affine.items():
         shapes[f"{name}.weight"], shapes[f"{name}.bias"] = (rows, size), (rows,)
     return shapes
+
+
+def reader_shapes(size: int) -> Shapes:
+    rightward, leftward = (_lstm_shapes(name, size, size // 2) for name in READER_LSTMS)
+    return rightward | leftward
+
+
+def _lstm_shapes(name: str, inputs: int, units: int) -> Shapes:
+    return {
+        f"{name}.weight_ih_l0": (4 * units, inputs),
+        f"{name}.weight_hh_l0": (4 * units, units),
+        f"{name}.bias_ih_l0": (4 * units,),
+        f"{name}.bias_hh_l0": (4 * units,),
+    }

@@ -15,6 +15,7 @@ from mosesplug.formats.ini import Ini
 from mosesplug.formats.nbest import FEATURES, read_nbest
 from mosesplug.formats.switches import Switches
 from mosesplug.models.model import Model
+from mosesplug.models.opening import AnyModel
 from mosesplug.moses.decoder import (
     FEATURE_TYPE,
     check_setup,
@@ -52,6 +53,7 @@ def check(ini: Ini, moses: Path, source: StrPath | None, count: int) -> Agreemen
         text, nbest = Path(directory, "source"), Path(directory, "nbest")
         text.write_bytes(b"".join(line + b"\n" for line in lines))
         listing = ["-n-best-list", str(nbest), "1", "-print-alignment-info-in-n-best"]
+        listing.append("-include-segmentation-in-n-best")
         _run([str(moses), "-f", str(ini.path), "-input-file", str(text), *listing])
         rescorer = Rescorer(dict(models), expects_known_words=source is not None)
         results = [result for result in rescorer.run(read_nbest(nbest), text) if result]
@@ -75,11 +77,14 @@ def check(ini: Ini, moses: Path, source: StrPath | None, count: int) -> Agreemen
     return Agreement(len(results), differences)
 
 
-def _made_up_sentences(model: Model, count: int) -> list[bytes]:
+def _made_up_sentences(model: AnyModel, count: int) -> list[bytes]:
     """Words that the model knows, one that it cannot, and an empty line."""
-    vocabularies = model.lexicon.vocabularies
-    vocabulary = vocabularies.get("source") or next(iter(vocabularies.values()))
-    words = _PLAIN_WORD.findall(vocabulary.spellings.tobytes())[:200]
+    if isinstance(model, Model):
+        vocabularies = model.lexicon.vocabularies
+        text = (vocabularies.get("source") or next(iter(vocabularies.values()))).spellings.tobytes()
+    else:
+        text = b"\n".join(model.words["source"].words)
+    words = _PLAIN_WORD.findall(text)[:200]
     draw = random.Random(1)
     sentences = [draw.choices([*words, b"mosesplug"], k=8) for _ in range(count)]
     sentences[0].append(b"mosesplug")

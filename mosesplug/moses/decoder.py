@@ -11,10 +11,11 @@ from mosesplug.formats.files import read_lines
 from mosesplug.formats.ini import FeatureLine, Ini
 from mosesplug.formats.nbest import SEPARATOR
 from mosesplug.formats.switches import Switches
-from mosesplug.models.model import Model
+from mosesplug.models import opening
 from mosesplug.rescore.checks import TABLE_LINKS_CURE
 
 FEATURE_TYPE = "MosesPlug"
+REORDERING_TABLE = "LexicalReordering"
 
 _TEXT_TABLE = "PhraseDictionaryMemory"
 _TABLE_LINES = 1000  # that must all lack links before a table is refused
@@ -34,10 +35,14 @@ def our_features(ini: Ini) -> list[FeatureLine]:
     return [feature for feature in ini.features if feature.type == FEATURE_TYPE]
 
 
-def open_model(ini: Ini, feature: FeatureLine) -> Model:
+def reordering_tables(ini: Ini) -> list[FeatureLine]:
+    return [feature for feature in ini.features if feature.type == REORDERING_TABLE]
+
+
+def open_model(ini: Ini, feature: FeatureLine) -> opening.AnyModel:
     if "path" not in feature.arguments:
         raise MosesplugError("the feature line has no path=", ini.path, feature.number)
-    return Model(feature.arguments["path"], feature.arguments.get("precision", "int8"))
+    return opening.open_model(feature.arguments["path"], feature.arguments.get("precision", "int8"))
 
 
 def check_setup(ini: Ini, option: Callable[[str], str] | None = None) -> None:

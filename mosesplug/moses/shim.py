@@ -3,21 +3,42 @@
 import logging
 import os
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 from mosesplug.errors import MosesplugError, explain
-from mosesplug.kernel.session import OK, Session, grow, make_session
+from mosesplug.kernel import session as tuples
+from mosesplug.kernel.reordering import session as reordering
+from mosesplug.kernel.session import OK
 from mosesplug.kernel.struct import address_of
+from mosesplug.models import opening
 from mosesplug.models.model import Model
 
+_KERNELS = ("estimate", "begin", "prepare", "extend", "end")
 _MOST_RECORDS = 1 << 26  # histories in one sentence: about 5 GB, far past any usable search
+
+
+@dataclass(frozen=True)
+class _Session:
+    handle: Any  # what C holds
+    data: tuples.Session | reordering.Session
+    grow: Callable[[], None]
+
+
+def _exports(model: opening.AnyModel) -> ModuleType:
+    """Only the kind of model in use is compiled and loaded."""
+    package = "kernel" if isinstance(model, Model) else "kernel.reordering"
+    return import_module(f"mosesplug.{package}.exports")
 
 
 def attach(ffi: Any, lib: Any) -> None:
     """Define the functions that native/build_embedding.py declares."""
     logging.basicConfig(format="mosesplug: %(message)s", level=logging.INFO)
-    models: dict[int, Model] = {}  # by the address that C holds, which keeps them alive
-    sessions: dict[int, Session] = {}
+    models: dict[int, opening.AnyModel] = {}  # by the address that C holds, which keeps them alive
+    sessions: dict[int, _Session] = {}
 
     def exported(function: Callable[..., None]) -> None:
         def with_status(*arguments: Any) -> int:
@@ -34,15 +55,13 @@ def attach(ffi: Any, lib: Any) -> None:
         return int(ffi.cast("uintptr_t", pointer))
 
     @exported
-    def load_kernels() -> None:
-        from mosesplug.kernel import exports
-
-        for name in ("estimate", "begin", "prepare", "extend", "end"):
-            setattr(lib.mosesplug_kernels, name, ffi.cast("void *", getattr(exports, name)))
+    def is_ready() -> None:
+        """Calling anything makes cffi run its start-up code."""
 
     @exported
     def open_model(path: Any, precision: Any, handle: Any, info: Any) -> None:
-        model = Model(os.fsdecode(ffi.string(path)), ffi.string(precision).decode())
+        model = opening.open_model(os.fsdecode(ffi.string(path)), ffi.string(precision).decode())
+        _exports(model)
         models[address_of(model.bound)] = model
         handle[0] = ffi.cast("void *", address_of(model.bound))
         info.features, info.needs_links = len(model.features), model.design.needs_links
@@ -55,9 +74,17 @@ def attach(ffi: Any, lib: Any) -> None:
     def open_session(model: Any, history: int, cache_megabytes: int, handle: Any) -> None:
         if history < 0 or cache_megabytes < 0:
             raise MosesplugError("history and cache cannot be negative")
-        session = make_session(models[address(model)].bound, history, cache_megabytes << 20)
-        sessions[address_of(session)] = session
-        handle[0] = ffi.cast("void *", address_of(session))
+        opened, session = models[address(model)], ffi.new("mosesplug_session *")
+        if isinstance(opened, Model):
+            trees = tuples.make_session(opened.bound, history, cache_megabytes << 20)
+            kept = _Session(session, trees, partial(tuples.grow, trees))
+        else:
+            orders = reordering.make_session(opened.bound)
+            kept = _Session(session, orders, partial(reordering.grow, orders))
+        for name in _KERNELS:
+            setattr(session.kernels, name, ffi.cast("void *", getattr(_exports(opened), name)))
+        session.data = ffi.cast("void *", address_of(kept.data))
+        sessions[address(session)], handle[0] = kept, session
 
     @exported
     def close_session(handle: Any) -> None:
@@ -66,9 +93,9 @@ def attach(ffi: Any, lib: Any) -> None:
     @exported
     def grow_session(handle: Any) -> None:
         session = sessions[address(handle)]
-        if session.wanted_records > _MOST_RECORDS:
+        if session.data.wanted_records > _MOST_RECORDS:
             raise MosesplugError(
                 f"the search made over {_MOST_RECORDS:,} histories for one sentence; "
                 "use cube pruning (-search-algorithm 1) or a smaller -stack"
             )
-        grow(session)
+        session.grow()

@@ -84,9 +84,8 @@ class Wrapper:
 
         with tempfile.TemporaryDirectory(prefix="mosesplug-") as directory:
             plain_ini, text = Path(directory, "moses.ini"), Path(directory, "source")
-            our_weights = [e for e in ini.section("weight") if e.text.partition("=")[0] in counts]
-            numbers = [line.number for line in ours] + [entry.number for entry in our_weights]
-            plain_ini.write_bytes(switches.ini.without(numbers).text())
+            plain = switches.ini.without(line.number for line in ours).without_weights(counts)
+            plain_ini.write_bytes(plain.text())
             command = [str(self.moses), "-f", str(plain_ini), *switches.arguments()]
             command += ["-weight-overwrite", for_moses] if for_moses else []
             if switches.has("show-weights"):
@@ -111,6 +110,7 @@ class Wrapper:
             raise MosesplugError("-n-best-list takes a file and a size")
         path, size = (listing[0], int(listing[1])) if listing else (None, 0)
         command = [*command, "-input-file", str(text), "-print-alignment-info-in-n-best"]
+        command += ["-include-segmentation-in-n-best"] if rescorer.needs_segments else []
         command += ["-n-best-list", "-", str(max(size, self.hypotheses)), "distinct"]
         with contextlib.ExitStack() as stack:
             list_out = stack.enter_context(open_output(path)) if path else None

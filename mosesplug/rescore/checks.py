@@ -10,10 +10,11 @@ from mosesplug.formats.corpus import Sentences
 from mosesplug.models.design import PAPER_KINDS
 from mosesplug.models.model import Model
 from mosesplug.models.ngram import NgramModel
+from mosesplug.models.opening import AnyModel
 
 log = logging.getLogger(__name__)
 
-Scorer = Model | NgramModel
+Scorer = AnyModel | NgramModel
 
 TABLE_LINKS_CURE = "build it with train-model.perl's default alignments, without -no-word-alignment"
 SAMPLE_SENTENCES = 50
@@ -62,7 +63,7 @@ def check_vocabularies(scorers: Sequence[Scorer], sample: Sequence[Sentences]) -
     for scorer in scorers:
         if isinstance(scorer, Model):
             _check_model(scorer, sample)
-        else:
+        elif isinstance(scorer, NgramModel):
             _check_ngram_model(scorer, sample)
 
 

@@ -1,28 +1,25 @@
 """Adding features to an n-best list and ranking it again, a sentence at a time."""
 
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
-from typing import TypeVar
 
 import numpy as np
 
 from mosesplug.errors import MosesplugError, StrPath
-from mosesplug.formats.corpus import Sentences
+from mosesplug.formats.corpus import Sentences, parse_segments
 from mosesplug.formats.features import Features, parse_features, with_feature
 from mosesplug.formats.files import read_lines
 from mosesplug.formats.nbest import FEATURES, TOTAL, Hypotheses, join_columns
 from mosesplug.formats.weights import Weights
 from mosesplug.kernel.struct import Doubles
 from mosesplug.models.design import is_our_label
-from mosesplug.models.model import Model
+from mosesplug.models.ngram import NgramModel
+from mosesplug.models.reordering.model import ReorderingModel
 from mosesplug.rescore import checks
 from mosesplug.rescore.checks import Scorer
+from mosesplug.threads import in_order
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 NewTotals = Callable[[Hypotheses, Features], Doubles]  # from the lines as read and new features
 
 
@@ -54,14 +51,18 @@ class Rescorer:
                 list(self.scorers.values()), [_top(*item) for item in first if item]
             )
             parsed = chain(first, parsed)
-        return _in_order(lambda item: item and self._rescored(*item), parsed, self.threads)
+        return in_order(lambda item: item and self._rescored(*item), parsed, self.threads)
 
     @property
     def needs_links(self) -> bool:
         return any(
-            scorer.design.needs_links if isinstance(scorer, Model) else scorer.kind
+            scorer.kind if isinstance(scorer, NgramModel) else scorer.design.needs_links
             for scorer in self.scorers.values()
         )
+
+    @property
+    def needs_segments(self) -> bool:
+        return any(isinstance(scorer, ReorderingModel) for scorer in self.scorers.values())
 
     def _parsed(
         self, nbest: Iterator[Hypotheses], source: StrPath | None
@@ -83,6 +84,8 @@ class Rescorer:
             )
             if needs_links:
                 link_count.add(hypotheses.path, sentences)
+            if self.needs_segments:
+                sentences = _segmented(sentences, hypotheses)
             yield hypotheses, sentences
         link_count.check()
 
@@ -119,6 +122,14 @@ def best_text(hypotheses: Hypotheses | None) -> bytes:
     return text.strip(b" \t") + b"\n"
 
 
+def _segmented(sentences: Sentences, hypotheses: Hypotheses) -> Sentences:
+    path, numbers = hypotheses.path, hypotheses.numbers
+    if (lines := hypotheses.segmentations) is None:
+        message = "the list has no segmentations; decode with -include-segmentation-in-n-best"
+        raise MosesplugError(message, path, numbers[0])
+    return replace(sentences, segments=parse_segments(lines, sentences, path, numbers))
+
+
 def _top(hypotheses: Hypotheses, all_: Sentences) -> Sentences:
     return Sentences.parse(
         all_.source_lines,
@@ -148,19 +159,3 @@ def _with_source(
             )
     if source is not None:
         yield from ((line, None) for line in lines)
-
-
-def _in_order(
-    function: Callable[[Item], Result], items: Iterable[Item], threads: int
-) -> Iterator[Result]:
-    """`map` on threads. `Executor.map` would read all the items first."""
-    if threads == 1:
-        yield from map(function, items)
-        return
-    with ThreadPoolExecutor(threads) as pool:
-        pending: deque[Future[Result]] = deque()
-        for item in items:
-            pending.append(pool.submit(function, item))
-            if len(pending) > 2 * threads:
-                yield pending.popleft().result()
-        yield from (future.result() for future in pending)

@@ -1,6 +1,5 @@
 """An encoded corpus on disk, and the batches drawn from it."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -40,24 +39,8 @@ class EncodedCorpus:
         return len(self.steps) + len(self)
 
     def plan(self, steps_per_batch: int, seed: tuple[int, ...]) -> list[Offsets]:
-        """The sentences of each batch: alike in length, and otherwise in random order.
-
-        The sizes do not depend on the seed, and are few: oneDNN compiles code for every shape.
-        """
-        random = np.random.default_rng(seed)
         lengths = np.diff(self.step_offsets) + 1
-        order = np.lexsort((np.diff(self.word_offsets) + 4 * random.random(len(self)), lengths))
-        batches, start = [], 0
-        while start < len(order):
-            size = max(round(steps_per_batch / lengths[order[start]]), 1)
-            # The lengths rise, and one long sentence must not pad out a batch of short ones.
-            while (
-                size > 1 and size * lengths[order[start : start + size][-1]] > 2 * steps_per_batch
-            ):
-                size //= 2
-            batches.append(order[start : start + size])
-            start += size
-        return [batches[i] for i in random.permutation(len(batches))]
+        return plan_batches(lengths, np.diff(self.word_offsets), steps_per_batch, seed)
 
     def batch(self, sentences: Offsets, device: torch.device) -> Batch:
         words, is_source = _pad(self.words, self.word_offsets, sentences, (0, 0), 0)
@@ -68,9 +51,25 @@ class EncodedCorpus:
         by_view = dict(zip(self.views, entries, strict=True))
         return Batch(source, roles, source_mask, by_view, positions, step_mask)
 
-    def batches(self, steps_per_batch: int, device: torch.device) -> Iterator[Batch]:
-        for sentences in self.plan(steps_per_batch, (0,)):
-            yield self.batch(sentences, device)
+
+def plan_batches(
+    lengths: Offsets, other_lengths: Offsets, steps_per_batch: int, seed: tuple[int, ...]
+) -> list[Offsets]:
+    """The sentences of each batch: alike in length, and otherwise in random order.
+
+    The sizes do not depend on the seed, and are few: oneDNN compiles code for every shape.
+    """
+    random = np.random.default_rng(seed)
+    order = np.lexsort((other_lengths + 4 * random.random(len(lengths)), lengths))
+    batches, start = [], 0
+    while start < len(order):
+        size = max(round(steps_per_batch / lengths[order[start]]), 1)
+        # The lengths rise, and one long sentence must not pad out a batch of short ones.
+        while size > 1 and size * lengths[order[start : start + size][-1]] > 2 * steps_per_batch:
+            size //= 2
+        batches.append(order[start : start + size])
+        start += size
+    return [batches[i] for i in random.permutation(len(batches))]
 
 
 def _pad(

@@ -12,7 +12,7 @@ from mosesplug.kernel.struct import Ints
 from mosesplug.kernel.tuples import ROLES
 from mosesplug.models.design import INPUT_SCALE
 from mosesplug.train.batches import Batch
-from mosesplug.train.layers import ClassOutput, Dropout, autocast
+from mosesplug.train.layers import ClassOutput, Dropout, autocast, in_context, pick_rows
 
 
 class ContextNetwork(nn.Module):
@@ -45,7 +45,7 @@ class ContextNetwork(nn.Module):
         slots = torch.cat([self.end_and_null.to(words.dtype).expand(len(words), -1, -1), words], 1)
 
         is_word, chosen_slot = batch.positions != END, batch.positions + FIRST_WORD_SLOT
-        chosen = _rows(slots, chosen_slot)  # [b, m, h]
+        chosen = pick_rows(slots, chosen_slot)  # [b, m, h]
         # The first step reads the end's vectors, which roll round from the last column.
         read_words = self._embed("target", batch.entries["target"].roll(1, 1))
         states, _ = self.history(torch.cat([read_words, chosen.roll(1, 1)], 2))
@@ -72,10 +72,7 @@ class ContextNetwork(nn.Module):
     def _read_source(self, batch: Batch) -> Tensor:
         """A vector for each source word in its context: [b, n, h]."""
         words = self._embed("source", batch.source)
-        places = torch.arange(words.shape[1], device=words.device)
-        mirrored = (batch.is_source.sum(1, keepdim=True) - 1 - places) % words.shape[1]
-        leftward = _rows(self.leftward(_rows(words, mirrored))[0], mirrored)
-        return self.dropout(words + torch.cat([self.rightward(words)[0], leftward], 2))
+        return self.dropout(in_context(words, batch.is_source, self.rightward, self.leftward))
 
     def _point(self, batch: Batch, states: Tensor, slots: Tensor) -> Tensor:
         """The log-probability that each step picks the end, NULL or each source word."""
@@ -90,10 +87,3 @@ class ContextNetwork(nn.Module):
         movement = movement.masked_fill(~batch.is_source[:, None], -1e30)
         logits = states @ self.key(slots).transpose(1, 2)
         return (logits + functional.pad(movement, (FIRST_WORD_SLOT, 0))).log_softmax(2)
-
-
-def _rows(matrices: Tensor, indices: Tensor) -> Tensor:
-    """matrices [b, n, h], indices [b, m] -> [b, m, h]"""
-    first_rows = torch.arange(len(matrices), device=indices.device)[:, None] * matrices.shape[1]
-    rows = matrices.flatten(0, 1).index_select(0, (first_rows + indices).flatten())
-    return rows.view(*indices.shape, -1)

@@ -1,11 +1,9 @@
 """`mosesplug train`: from an aligned corpus to a weight file."""
 
-import ctypes
 import hashlib
 import logging
-import platform
 import tempfile
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
@@ -22,41 +20,18 @@ from mosesplug.train import prepare
 from mosesplug.train.context import ContextNetwork
 from mosesplug.train.elman import ElmanNetwork
 from mosesplug.train.estimates import estimates
-from mosesplug.train.loop import Schedule, Trainer
+from mosesplug.train.loop import Checkpoint, Trainer
+from mosesplug.train.runtime import tune_runtime
+from mosesplug.train.schedule import Recipe, Settings
 from mosesplug.train.spool import Spool
 
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """How a network is trained unless the user says otherwise."""
-
-    dropout: float
-    rate: float
-    weight_decay: float
-    steps_per_batch: int
-    total_steps: int  # sets the number of epochs: a larger corpus needs fewer
-    most_epochs: int
 
 
 RECIPES = {
     "context": Recipe(0.28, 0.003, 0.25, 1280, 7_000_000, 30),
     "elman": Recipe(0.3, 0.003, 0.25, 2560, 4_000_000, 20),
 }
-_FEWEST_EPOCHS = 3
-_FEWEST_BATCHES = 60  # in an epoch, so that a small corpus still gets enough updates
-
-
-@dataclass(frozen=True)
-class Settings:
-    classes: int | None = None
-    epochs: int | None = None
-    minutes: float | None = None
-    dropout: float | None = None
-    rate: float | None = None
-    seed: int = 1
-    threads: int = 1
 
 
 def build_network(design: Design, lexicon: Lexicon, dropout: float = 0.0) -> nn.Module:
@@ -77,7 +52,7 @@ def train(
     settings: Settings,
 ) -> None:
     """Train a new model, or continue a stored one with the vocabularies that it has."""
-    _tune_runtime(settings.threads)
+    tune_runtime(settings.threads)
     design = start if isinstance(start, Design) else start.design
     recipe = RECIPES[design.preset.network]
     dropout = recipe.dropout if settings.dropout is None else settings.dropout
@@ -99,7 +74,7 @@ def train(
         sizes = ", ".join(f"{size} {view}" for view, size in lexicon.sizes.items())
         log.info("%d sentences, %d for validation; entries: %s", len(text), len(held_out), sizes)
 
-        schedule = _schedule(recipe, settings, examples.step_count)
+        schedule = recipe.schedule(settings, examples.step_count)
         torch.manual_seed(settings.seed)
         network = build_network(design, lexicon, dropout)
         run = (text.digest, held_out.digest, design, dropout, replace(schedule, seconds=None))
@@ -107,7 +82,9 @@ def train(
         if isinstance(start, StoredModel):
             restore(network, start)
             fingerprint.update(start.parameters["output.bias"].tobytes())
-        trainer = Trainer(network, examples, checks, schedule, checkpoint, fingerprint.hexdigest())
+        trainer = Trainer(
+            network, examples, checks, schedule, Checkpoint(checkpoint, fingerprint.hexdigest())
+        )
         trainer.run()
 
         losses = trainer.losses(trainer.best)
@@ -134,28 +111,6 @@ def train(
     log.info("wrote %s", output)
 
 
-def _schedule(recipe: Recipe, settings: Settings, steps: int) -> Schedule:
-    epochs = min(max(round(recipe.total_steps / steps), _FEWEST_EPOCHS), recipe.most_epochs)
-    return Schedule(
-        epochs=settings.epochs or epochs,
-        seconds=settings.minutes and 60 * settings.minutes,
-        steps_per_batch=min(max(steps // _FEWEST_BATCHES, 64), recipe.steps_per_batch),
-        rate=settings.rate or recipe.rate,
-        weight_decay=recipe.weight_decay,
-        seed=settings.seed,
-    )
-
-
 def _unseen_rates(text: Spool, design: Design, lexicon: Lexicon) -> dict[str, float]:
     unseen, items = lexicon.count_unseen(text.chunks(), design.kind)
     return {view: unseen[view] / items[view] for view in lexicon.sizes}
-
-
-def _tune_runtime(threads: int) -> None:
-    torch.set_num_threads(threads)
-    torch.set_flush_denormal(True)
-    if platform.libc_ver()[0] == "glibc":
-        # Or each update returns its gradients' pages to the system and faults them in again.
-        trim_threshold, mmap_threshold = -1, -3
-        for option in (trim_threshold, mmap_threshold):
-            ctypes.CDLL(None).mallopt(option, 1 << 30)

@@ -1,4 +1,4 @@
-"""Layers that both networks use."""
+"""Layers that several networks use."""
 
 from itertools import pairwise
 
@@ -88,3 +88,18 @@ class ClassOutput(nn.Module):
             losses.append(functional.cross_entropy(logits, group_wanted - first, reduction="none"))
             first += len(bias)
         return -(class_losses + torch.cat(losses)[place])
+
+
+def pick_rows(matrices: Tensor, indices: Tensor) -> Tensor:
+    """matrices [b, n, h], indices [b, m] -> [b, m, h]"""
+    first_rows = torch.arange(len(matrices), device=indices.device)[:, None] * matrices.shape[1]
+    rows = matrices.flatten(0, 1).index_select(0, (first_rows + indices).flatten())
+    return rows.view(*indices.shape, -1)
+
+
+def in_context(words: Tensor, is_word: Tensor, rightward: nn.LSTM, leftward: nn.LSTM) -> Tensor:
+    """Padded word vectors [b, n, h], plus the states of an LSTM from each end."""
+    places = torch.arange(words.shape[1], device=words.device)
+    mirrored = (is_word.sum(1, keepdim=True) - 1 - places) % words.shape[1]
+    backwards = pick_rows(leftward(pick_rows(words, mirrored))[0], mirrored)
+    return words + torch.cat([rightward(words)[0], backwards], 2)

@@ -7,6 +7,7 @@ import pickle
 import time
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any, Protocol
 
 import numpy as np
 import torch
@@ -15,7 +16,8 @@ from tqdm import tqdm
 
 from mosesplug.errors import MosesplugError
 from mosesplug.formats.files import replacing
-from mosesplug.train.batches import Batch, EncodedCorpus
+from mosesplug.train.runtime import has_fast_bfloat16
+from mosesplug.train.schedule import Schedule
 
 log = logging.getLogger(__name__)
 
@@ -27,14 +29,21 @@ _PATIENCE = 3  # validations in a row without a gain
 _VALIDATE_EVERY = 2000  # updates, where an epoch has more
 
 
+class Examples(Protocol):
+    """What a network learns from. It turns a batch into log-probabilities [item, factor]."""
+
+    @property
+    def step_count(self) -> int: ...
+
+    def plan(self, steps_per_batch: int, seed: tuple[int, ...], /) -> list[np.ndarray]: ...
+
+    def batch(self, items: np.ndarray, device: torch.device, /) -> Any: ...
+
+
 @dataclass(frozen=True)
-class Schedule:
-    epochs: int
-    seconds: float | None
-    steps_per_batch: int
-    rate: float
-    weight_decay: float
-    seed: int
+class Checkpoint:
+    path: Path
+    fingerprint: str  # of the data and the settings
 
 
 @dataclass
@@ -53,11 +62,10 @@ class Trainer:
     def __init__(
         self,
         network: nn.Module,
-        corpus: EncodedCorpus,
-        validation: EncodedCorpus,
+        corpus: Examples,
+        validation: Examples,
         schedule: Schedule,
-        checkpoint: Path,
-        fingerprint: str,
+        checkpoint: Checkpoint | None = None,
     ) -> None:
         self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
         self.network = network.to(self.device)
@@ -67,13 +75,13 @@ class Trainer:
             network.parameters(), betas=(0.9, 0.98), weight_decay=schedule.weight_decay, fused=True
         )
         self.corpus, self.validation, self.schedule = corpus, validation, schedule
-        self.checkpoint, self.fingerprint = checkpoint, fingerprint
+        self.checkpoint = checkpoint
         self.progress = Progress()
         self.per_epoch = len(corpus.plan(schedule.steps_per_batch, (0,)))
-        self.bfloat16 = _has_fast_bfloat16(self.device)
+        self.bfloat16 = has_fast_bfloat16(self.device)
 
     def run(self) -> None:
-        if not self._resume():
+        if not (self.checkpoint and self._resume(self.checkpoint)):
             self.progress.best_loss = self.losses(self.best).sum()
         progress, schedule = self.progress, self.schedule
         saved, started = progress.seconds, time.monotonic() - progress.seconds
@@ -89,8 +97,10 @@ class Trainer:
                 bar.update(self._done() - bar.n)
                 if (index + 1) % min(_VALIDATE_EVERY, self.per_epoch) == 0 or self._done() == 1:
                     self._validate()
-                if progress.seconds - saved >= min(_CHECKPOINT_SECONDS, max(saved, 2)):
-                    self._save()
+                if self.checkpoint and progress.seconds - saved >= min(
+                    _CHECKPOINT_SECONDS, max(saved, 2)
+                ):
+                    self._save(self.checkpoint)
                     saved = progress.seconds
         if self._done() < 1:
             log.info("stopped early: validation no longer improves")
@@ -99,7 +109,8 @@ class Trainer:
 
     def losses(self, network: nn.Module) -> np.ndarray:
         """The validation loss of each factor, in nats a step."""
-        batches = self.validation.batches(self.schedule.steps_per_batch, self.device)
+        plan = self.validation.plan(self.schedule.steps_per_batch, (0,))
+        batches = (self.validation.batch(items, self.device) for items in plan)
         with torch.no_grad():
             total = torch.stack([self._score(network, batch).sum(0) for batch in batches]).sum(0)
         return -total.double().cpu().numpy() / self.validation.step_count
@@ -109,12 +120,12 @@ class Trainer:
         by_time = self.progress.seconds / self.schedule.seconds if self.schedule.seconds else 0
         return min(max(self.progress.updates / (self.schedule.epochs * self.per_epoch), by_time), 1)
 
-    def _score(self, network: nn.Module, batch: Batch) -> Tensor:
+    def _score(self, network: nn.Module, batch: Any) -> Tensor:
         with torch.autocast(self.device.type, torch.bfloat16, self.bfloat16):
             scores: Tensor = network(batch)
         return scores
 
-    def _update(self, batch: Batch) -> None:
+    def _update(self, batch: Any) -> None:
         progress, schedule = self.progress, self.schedule
         # Seeding each update lets a resumed run draw the same dropout masks.
         seed = np.random.SeedSequence([schedule.seed, progress.updates]).generate_state(1)[0]
@@ -164,34 +175,30 @@ class Trainer:
     def _parts(self) -> dict[str, nn.Module | torch.optim.Optimizer]:
         return {name: getattr(self, name) for name in ("network", "average", "best", "optimiser")}
 
-    def _save(self) -> None:
+    def _save(self, checkpoint: Checkpoint) -> None:
         state = {name: part.state_dict() for name, part in self._parts().items()}
         progress = {key: np.array(value).item() for key, value in asdict(self.progress).items()}
-        with replacing(self.checkpoint) as stream:
-            torch.save({**state, "progress": progress, "fingerprint": self.fingerprint}, stream)
+        with replacing(checkpoint.path) as stream:
+            torch.save(
+                {**state, "progress": progress, "fingerprint": checkpoint.fingerprint}, stream
+            )
 
-    def _resume(self) -> bool:
-        if not self.checkpoint.exists():
+    def _resume(self, checkpoint: Checkpoint) -> bool:
+        if not checkpoint.path.exists():
             return False
         try:
-            state = torch.load(self.checkpoint, self.device, weights_only=True)
-            same_run = state["fingerprint"] == self.fingerprint
+            state = torch.load(checkpoint.path, self.device, weights_only=True)
+            same_run = state["fingerprint"] == checkpoint.fingerprint
         except (RuntimeError, OSError, EOFError, KeyError, pickle.UnpicklingError):
             same_run = False
         if not same_run:
             raise MosesplugError(
                 "this checkpoint is damaged, or from a run with other data or settings; "
                 "repeat that run's command to resume it, or delete the file to start afresh",
-                self.checkpoint,
+                checkpoint.path,
             )
         for name, part in self._parts().items():
             part.load_state_dict(state[name])
         self.progress = Progress(**state["progress"])
-        log.info("resuming from %s after %d updates", self.checkpoint, self.progress.updates)
+        log.info("resuming from %s after %d updates", checkpoint.path, self.progress.updates)
         return True
-
-
-def _has_fast_bfloat16(device: torch.device) -> bool:
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))

@@ -59,6 +59,10 @@ class Spool:
         is_held = np.random.default_rng(0).permutation(len(self)) < held
         return replace(self, selected=~is_held), replace(self, selected=is_held)
 
+    def sample(self, most: int) -> "Spool":
+        luck = np.random.default_rng(0).random(len(self.selected))
+        return replace(self, selected=self.selected & (luck * len(self) < most))
+
     def chunks(self) -> Iterator[Sentences]:
         with self.path.open("rb") as file:
             lines = (line[:-1] for line in file)

@@ -1,0 +1,1 @@
+"""Kernels of the reordering models and of their rules."""

@@ -1,0 +1,1 @@
+"""Reordering models: their weight files, bound to their kernels."""

@@ -1,0 +1,1 @@
+"""Writing reordering tables: filtered from an extract file, or predicted by a model."""
