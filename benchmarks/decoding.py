@@ -42,6 +42,7 @@ class Decoding:
     translations: Path
     load_seconds: float  # until the first translation
     milliseconds: float  # for each later sentence
+    megabytes: float
 
 
 def decode(
@@ -56,14 +57,18 @@ def decode(
     command = [decoder or find_moses(), "-f", ini, "-v", "0"]
     command += ["-i", write_lines(system.work / f"{name}.source", source)]
     started = time.perf_counter()
-    with subprocess.Popen([*map(str, command), *switches], stdout=subprocess.PIPE) as process:
+    with subprocess.Popen(
+        [*map(str, command), *switches], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+    ) as process:
         assert process.stdout is not None
         arrivals = [(time.perf_counter(), line.rstrip()) for line in process.stdout]
-    if process.returncode:
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
         raise SystemExit(f"decoding with {ini} failed")
     times, lines = zip(*arrivals, strict=True)
     path = write_lines(system.work / f"{name}.test", lines)
-    return Decoding(path, times[0] - started, 1000 * (times[-1] - times[0]) / (len(times) - 1))
+    milliseconds = 1000 * (times[-1] - times[0]) / max(len(times) - 1, 1)
+    return Decoding(path, times[0] - started, milliseconds, usage.ru_maxrss / 1024)
 
 
 def test_bleu(system: System, ini: Path, name: str, decoder: Path | None = None) -> float:

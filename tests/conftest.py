@@ -26,6 +26,7 @@ MODELS = [
     "rnnlm",
     *(f"{preset}.{kind}" for preset in PAPER_PRESETS for kind in ("phrasal", "word1", "word2")),
 ]
+MSLR = "phrase-mslr-bidirectional-fe"
 SMALL = ["--hidden", 32, "--classes", 6, "--epochs", 2, "--threads", 1]
 
 
@@ -89,6 +90,29 @@ def trained(corpus_files, tmp_path_factory):
         options += [*samples.corpus_options(corpus_files), "--validation", *validation]
         assert main(["train", *map(str, options), "--output", str(directory / name)]) == 0
         return directory / name
+
+    return train
+
+
+@pytest.fixture(scope="session")
+def extract(corpus, tmp_path_factory):
+    return samples.write_extract(tmp_path_factory.mktemp("extract") / "extract.o", corpus)
+
+
+@pytest.fixture(scope="session")
+def orderer(corpus_files, extract, tmp_path_factory):
+    """The weight file of a reordering model, trained at first use."""
+    directory = tmp_path_factory.mktemp("orderers")
+
+    @cache
+    def train(preset="edges", type_=MSLR):
+        path = directory / f"{preset}.{type_}"
+        data = (
+            samples.corpus_options(corpus_files) if preset == "sentence" else ["--extract", extract]
+        )
+        options = [*data, "--preset", preset, "--type", type_, "--epochs", 2, "--threads", 1]
+        assert main(["reordering", "train", *map(str, options), "--output", str(path)]) == 0
+        return path
 
     return train
 

@@ -89,23 +89,56 @@ def segmentation(sentence, draw):
     raise AssertionError("one phrase always works")
 
 
+def phrase_spans(sentence):
+    source, target, links = sentence
+    for start in range(len(source)):
+        for end in range(start + 1, min(start + 3, len(source)) + 1):
+            span = range(start, end)
+            linked = [t for s, t in links if s in span]
+            for extra in (0, 1) if linked else ():
+                targets = range(min(linked), min(max(linked) + 1 + extra, len(target)))
+                if consistent(links, span, targets):
+                    yield span, targets
+
+
+def write_extract(path, corpus):
+    """Unsorted, with the same mslr labels in all three slots."""
+    lines = []
+    for sentence in corpus:
+        source, target, links = sentence
+        corners = [*links, (-1, -1), (len(source), len(target))]
+        for span, targets in phrase_spans(sentence):
+            labels = []
+            for edge, near, far, sign in (
+                (targets[0] - 1, span[0] - 1, span[-1] + 1, 1),
+                (targets[-1] + 1, span[-1] + 1, span[0] - 1, -1),
+            ):
+                s = next((s for s, t in corners if t == edge), -sign * 99)
+                side = "dright" if sign * (s - near) < 0 else "dleft"
+                labels.append({near: "mono", far: "swap"}.get(s, side))
+            _, f, e, _ = phrase(sentence, span, targets)
+            lines.append(
+                f"{' '.join(f)} ||| {' '.join(e)} ||| {' | '.join([' '.join(labels)] * 3)}"
+            )
+    return write_lines(path, lines)
+
+
+def segment_text(phrases):
+    fields, done = [], 0
+    for start, f, e, _ in phrases:
+        ranges = ((start, start + len(f) - 1), (done, done + len(e) - 1))
+        fields.append("=".join(f"{a}-{b}" if a < b else str(a) for a, b in ranges))
+        done += len(e)
+    return " ".join(fields)
+
+
 def write_phrase_table(path, corpus, with_links=True):
     counts, alignments = defaultdict(Counter), {}
     for sentence in corpus:
-        source, target, links = sentence
-        for start in range(len(source)):
-            for span in (
-                range(start, end) for end in range(start + 1, min(start + 3, len(source)) + 1)
-            ):
-                linked = [t for s, t in links if s in span]
-                for extra in (0, 1) if linked else ():
-                    targets = range(min(linked), min(max(linked) + 1 + extra, len(target)))
-                    if consistent(links, span, targets):
-                        _, f, e, inside = phrase(sentence, span, targets)
-                        counts[" ".join(f)][" ".join(e)] += 1
-                        alignments[" ".join(f), " ".join(e)] = (
-                            link_text(inside) if with_links else ""
-                        )
+        for spans in phrase_spans(sentence):
+            _, f, e, inside = phrase(sentence, *spans)
+            counts[" ".join(f)][" ".join(e)] += 1
+            alignments[" ".join(f), " ".join(e)] = link_text(inside) if with_links else ""
     rows = [
         f"{f} ||| {e} ||| {n / options.total():.6f} ||| {alignments[f, e]} ||| 1 1 1 ||| |||"
         for f, options in counts.items()

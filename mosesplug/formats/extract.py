@@ -2,6 +2,7 @@
 
 import contextlib
 import tempfile
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -53,10 +54,14 @@ class Rules:
     def words(self, side: int) -> Words:
         return parse_word_spans(self.text, self.spans(side))
 
-    def first_words(self, side: int) -> list[bytes]:
-        """The first word of each phrase. Every word of a corpus starts some, if it is in any."""
-        text = self.text.tobytes()
-        return [text[a:b].partition(b" ")[0] for a, b in self.spans(side).tolist() if a < b]
+    def lone_words(self, side: int) -> dict[bytes, int]:
+        """How often each word is a phrase by itself, which is near its count in the corpus."""
+        alone, counts = self[self.lengths[:, side] == 1], Counter[bytes]()
+        for (start, end), lines in zip(
+            alone.spans(side).tolist(), alone.lines.tolist(), strict=True
+        ):
+            counts[self.text[start:end].tobytes()] += lines
+        return counts
 
 
 @dataclass(frozen=True)

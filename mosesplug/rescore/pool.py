@@ -18,6 +18,7 @@ from mosesplug.kernel.tuning import Pool, choose_best, score_all
 
 log = logging.getLogger(__name__)
 
+_USUAL_SHARE = 0.05  # of the lines, on which all but a rare feature differ from the best line
 _HIDDEN_PENALTY = 50  # a line this far behind has an unknown-word penalty that the list hides
 
 
@@ -61,7 +62,7 @@ class TuningSet:
             log.warning("tuning without the %d sentences that the list has no entry for", missing)
 
         matrix = np.ascontiguousarray(np.concatenate(dense, axis=1))
-        spreads = np.array([column.std(dtype=np.float64) or 1.0 for column in matrix])
+        spreads = np.array([_spread(column) for column in matrix])
         matrix /= spreads[:, None]
         rows, ids, values = np.array(sparse).reshape(-1, 3).T
         pool = Pool(
@@ -99,6 +100,12 @@ class TuningSet:
         layout = self.layout | dict.fromkeys(self.sparse_labels, 1)
         values = by_label(layout, (unscaled / (np.abs(unscaled).sum() or 1)).tolist())
         return Weights({k: v for k, v in values.items() if k in self.layout or v[0]})
+
+
+def _spread(column: np.ndarray) -> float:
+    """A feature that seldom varies has almost none, which would give it wild weights."""
+    rarity = _USUAL_SHARE * len(column) / max(np.count_nonzero(column), 1)
+    return float(column.std(dtype=np.float64) * max(rarity, 1) ** 0.5) or 1.0
 
 
 def _regress(matrix: np.ndarray, totals: Doubles) -> Doubles:

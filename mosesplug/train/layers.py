@@ -30,8 +30,8 @@ class Dropout(nn.Module):
     def forward(self, units: Tensor) -> Tensor:
         if not self.training or not self.threshold:
             return units
-        words = torch.empty(units.numel() // 8, dtype=torch.int64, device=units.device)
-        noise = words.random_(-(2**63), None).view(torch.uint8).view(units.shape)
+        words = torch.empty(-(-units.numel() // 8), dtype=torch.int64, device=units.device)
+        noise = words.random_(-(2**63), None).view(torch.uint8)[: units.numel()].view(units.shape)
         mask = noise.ge_(self.threshold).to(units.dtype)
         return units * mask.mul_(256 / (256 - self.threshold))
 

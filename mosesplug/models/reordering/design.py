@@ -1,6 +1,6 @@
 """What a reordering model is. docs/reordering.md describes the presets."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from mosesplug.errors import MosesplugError
 from mosesplug.formats.reordering_type import ReorderingType
@@ -27,6 +27,9 @@ class ReorderingDesign:
     def choose(
         cls, preset_name: str, type_: ReorderingType, name: str | None
     ) -> "ReorderingDesign":
+        if preset_name == "sentence":
+            # Finer columns can be all but constant, and then tuning gives them wild weights.
+            type_ = replace(type_, unit="phrase", orientation="monotonicity")
         return cls(preset_name, type_, name or REORDERING_LABEL + PRESETS[preset_name])
 
     @property

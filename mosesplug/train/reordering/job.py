@@ -28,16 +28,16 @@ from mosesplug.train.spool import Spool
 log = logging.getLogger(__name__)
 
 RECIPES = {
-    "edges": Recipe(0.3, 0.004, 0.2, 1024, 3_000_000, 10),
-    "sentence": Recipe(0.2, 0.005, 0.1, 2048, 10_000_000, 30),
-    "kong2017": Recipe(0.0, 0.005, 0.02, 512, 600_000, 10),
+    "edges": Recipe(0.3, 0.004, 0.2, 1024, 1_000_000, 10),
+    "sentence": Recipe(0.28, 0.005, 0.2, 2048, 5_000_000, 30),
+    "kong2017": Recipe(0.0, 0.005, 0.02, 512, 300_000, 10),
 }
 SHAPES = {"edges": (32, 128), "sentence": (96, 128)}  # units of a word vector and a hidden layer
 
 _STRENGTH = 8.0
-_LENGTH_DISCOUNT = 0.75
-_EPOCH_PAIRS = 200_000
-_VALIDATION_PAIRS = 20_000
+_LENGTH_DISCOUNT = 0.9
+_EPOCH_PAIRS = 100_000
+_VALIDATION_PAIRS = 10_000
 _FEWEST_PAIRS = 5_000
 _MOST_SENTENCES = 500_000
 

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from mosesplug.errors import MosesplugError
-from mosesplug.train.layers import pick_rows
+from mosesplug.train.layers import Dropout, pick_rows
 from mosesplug.train.reordering.networks import Perceptron, RuleBatch
 
 SIZE, HIDDEN = 50, 80
@@ -24,6 +24,7 @@ class KongNetwork(Perceptron):
     def __init__(self, sizes: dict[str, int], labels: int) -> None:
         super().__init__(sizes, SIZE, SIZE, HIDDEN, labels)
         self.encoder = nn.Linear(2 * SIZE, SIZE)
+        self.noise = Dropout(_NOISE)
         self.decoder_bias = nn.Parameter(torch.zeros(2 * SIZE))
 
     def forward(self, batch: RuleBatch) -> Tensor:
@@ -35,25 +36,32 @@ class KongNetwork(Perceptron):
         """Each rule's vector, and with `denoising` its mean reconstruction error."""
         nodes, counts = self._leaves(batch)
         errors, joins = torch.zeros_like(counts, dtype=torch.float32), (counts - 1).clamp(min=1)
+        costs = self._costs(nodes)  # [p, n - 1] of joining each node with the next
         while nodes.shape[1] > 1:
             places = torch.arange(nodes.shape[1] - 1, device=nodes.device)
-            with torch.no_grad():
-                pairs = torch.cat([nodes[:, :-1], nodes[:, 1:]], 2)
-                misses = self._decode(self.encoder(pairs).tanh()).tanh() - pairs
-                costs = misses.square().sum(2).masked_fill(places >= counts[:, None] - 1, torch.inf)
-            best = torch.where(counts > 1, costs.argmin(1), 1)[:, None]  # 1 spares a finished root
-            left = best.clamp(max=len(places) - 1)
-            children = pick_rows(nodes, torch.cat([left, left + 1], 1)).flatten(1)
-            seen = functional.dropout(children, _NOISE, denoising and self.training)
-            parent = self.encoder(seen).tanh()  # equation 3
+            best = costs.masked_fill(places >= counts[:, None] - 1, torch.inf).argmin(
+                1, keepdim=True
+            )
+            children = pick_rows(nodes, torch.cat([best, best + 1], 1)).flatten(1)
+            parent = self.encoder(self.noise(children) if denoising else children).tanh()
             if denoising:
                 errors = errors + _divergence(children, self._decode(parent)) * (counts > 1)
-            rest = pick_rows(nodes, places + (places > best))
-            nodes, counts = (
-                torch.where((places == best)[..., None], parent[:, None], rest),
-                counts - 1,
-            )
+            parent = torch.where(counts[:, None] > 1, parent, nodes[:, 0])  # a root stays as it is
+            kept = places + (places > best)
+            nodes, counts = pick_rows(nodes, kept), counts - 1
+            nodes[torch.arange(len(nodes)), best[:, 0]] = parent
+            # Only the joins beside the new node change. A spare column takes those off the ends.
+            around = best + torch.arange(-1, 2, device=nodes.device)
+            costs = costs.gather(1, kept.clamp(max=len(places) - 1))
+            new_costs = self._costs(pick_rows(nodes, around.clamp(0, len(places) - 1)))
+            costs = costs.scatter(1, around[:, :2] % len(places), new_costs)[:, :-1]
         return nodes[:, 0], errors / joins
+
+    @torch.no_grad()
+    def _costs(self, nodes: Tensor) -> Tensor:
+        pairs = torch.cat([nodes[:, :-1], nodes[:, 1:]], 2)
+        misses = self._decode(self.encoder(pairs).tanh()).tanh() - pairs  # equations 3 and 4
+        return (misses * misses).sum(2)
 
     def _leaves(self, batch: RuleBatch) -> tuple[Tensor, Tensor]:
         """The source words and then the target words: [p, n, d], and how many there are."""
@@ -91,7 +99,7 @@ class Pretraining(nn.Module):
 def _divergence(units: Tensor, rebuilt: Tensor) -> Tensor:
     """Equation 5, with each unit in (-1, 1) read as a coin. `rebuilt` is before its tanh."""
     heads = (units.float().clamp(-0.999, 0.999) + 1) / 2
-    entropy = torch.special.entr(heads) + torch.special.entr(1 - heads)
+    entropy = -heads * heads.log() - (1 - heads) * (1 - heads).log()
     cross = functional.binary_cross_entropy_with_logits(
         2 * rebuilt.float(), heads, reduction="none"
     )

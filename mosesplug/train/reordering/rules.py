@@ -48,7 +48,7 @@ class RuleSample:
             counts.append(rules.counts.astype(np.float32))
             for side in range(2):
                 sides[side].append(rules.words(side))
-                seen[side].update(rules.first_words(side))
+                seen[side].update(rules.lone_words(side))
         source, target = map(joined, sides)
         keys = np.empty(len(source.offsets) - 1, np.uint64)
         if not len(keys):
