@@ -1,6 +1,7 @@
 """Kong et al. (2017), our filter, and the live reordering feature. MOSES_ROOT has the adapter."""
 
 import gzip
+import re
 import statistics
 from functools import partial
 from pathlib import Path
@@ -19,6 +20,7 @@ from harness import (
 )
 
 from mosesplug.formats.ini import Ini
+from mosesplug.formats.weights import Weights
 from mosesplug.moses.decoder import find_moses, reordering_tables
 from mosesplug.rescore.evaluate import evaluate
 
@@ -27,6 +29,7 @@ MSLR, MSD, SOURCE_ONLY = (
 )
 SHARES = (0.8, 0.6, 0.4, 0.1)
 COMPARED_SEARCH = ("-cube-pruning-pop-limit", "150", "-cube-pruning-deterministic-search")
+_TABLE_VALUES = re.compile(rb"LexicalReordering0=( [-\d]\S*)+")
 
 
 def rules(system: System, type_: str) -> list[object]:
@@ -173,13 +176,32 @@ def live(system: System) -> dict[str, str]:
     bleus = tuned_bleus(
         system, {"table": system.ini, "sentence": live_ini(system, "sentence", sentence)}
     )
-    both = live_ini(system, "both", sentence, system.default_model())
-    bleus |= tuned_bleus(system, {"both": both, "edges": live_ini(system, "edges", edges)}, runs=1)
+    bleus |= tuned_bleus(system, {"edges": live_ini(system, "edges", edges)}, runs=1)
     return {
         "The whole table": mean_of(bleus["table"]),
         "Live `sentence`": mean_of(bleus["sentence"]),
         "Live `edges`, one run": f"{bleus['edges'][0]:.2f}",
-        "Live `sentence` with the context model, one run": f"{bleus['both'][0]:.2f}",
+    }
+
+
+def together(system: System) -> dict[str, str]:
+    """In Moses, with weights from one run of `tune` on the rescored dev list."""
+    context, sentence = system.default_model(), trained(system, "sentence")[0]
+
+    def bleu(name: str, *models: Path) -> str:
+        nbest = system.rescored(name, "dev", "--model", *models)
+        if sentence in models:
+            lines = (_TABLE_VALUES.sub(b"", line) for line in read_lines(nbest))
+            nbest = write_lines(nbest, lines)
+        weights = Weights.read(system.tuned(nbest, system.target("dev"), 1))
+        ini = Ini.read(live_ini(system, name, *models)).without_weights(weights.values)
+        ini = ini.adding("weight", weights.lines())
+        path = write_lines(system.work / f"{name}.ini", ini.text().splitlines())
+        return f"{test_bleu(system, path, name):.2f}"
+
+    return {
+        "The context model with the table": bleu("context", context),
+        "The context model with live `sentence`": bleu("together", context, sentence),
     }
 
 
@@ -240,7 +262,7 @@ def sameness(system: System) -> dict[str, str]:
     return {"Tables that differ from the scorer's, of 12": str(sum(counts))}
 
 
-PARTS = {part.__name__: part for part in (live, tenth, costs, sameness)}
+PARTS = {part.__name__: part for part in (live, together, tenth, costs, sameness)}
 
 if __name__ == "__main__":
     systems, parts = parse_arguments(__doc__, *PARTS, "table3")
