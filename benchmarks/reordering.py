@@ -19,6 +19,7 @@ from harness import (
     write_lines,
 )
 
+from mosesplug.formats.files import read_lines
 from mosesplug.formats.ini import Ini
 from mosesplug.formats.weights import Weights
 from mosesplug.moses.decoder import find_moses, reordering_tables

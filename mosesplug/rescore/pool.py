@@ -104,7 +104,7 @@ class TuningSet:
 
 def _spread(column: np.ndarray) -> float:
     """A feature that seldom varies has almost none, which would give it wild weights."""
-    rarity = _USUAL_SHARE * len(column) / max(np.count_nonzero(column), 1)
+    rarity = _USUAL_SHARE * len(column) / max(int(np.count_nonzero(column)), 1)
     return float(column.std(dtype=np.float64) * max(rarity, 1) ** 0.5) or 1.0
 
 
