@@ -41,6 +41,7 @@ NARROW_SEARCH = ("-cube-pruning-pop-limit", "100")
 class Decoding:
     translations: Path
     load_seconds: float  # until the first translation
+    load_cpu_seconds: float
     milliseconds: float  # for each later sentence
     megabytes: float
 
@@ -61,6 +62,8 @@ def decode(
         [*map(str, command), *switches], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
     ) as process:
         assert process.stdout is not None
+        process.stdout.peek()  # type: ignore[attr-defined]
+        load_cpu_seconds = _cpu_seconds(process.pid)
         arrivals = [(time.perf_counter(), line.rstrip()) for line in process.stdout]
         _, status, usage = os.wait4(process.pid, 0)
     if status:
@@ -68,7 +71,14 @@ def decode(
     times, lines = zip(*arrivals, strict=True)
     path = write_lines(system.work / f"{name}.test", lines)
     milliseconds = 1000 * (times[-1] - times[0]) / max(len(times) - 1, 1)
-    return Decoding(path, times[0] - started, milliseconds, usage.ru_maxrss / 1024)
+    return Decoding(
+        path, times[0] - started, load_cpu_seconds, milliseconds, usage.ru_maxrss / 1024
+    )
+
+
+def _cpu_seconds(process: int) -> float:
+    user, system = Path(f"/proc/{process}/stat").read_text().split()[13:15]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
 def test_bleu(system: System, ini: Path, name: str, decoder: Path | None = None) -> float:

@@ -30,6 +30,7 @@ Result = TypeVar("Result")
 @dataclass(frozen=True)
 class Cost:
     seconds: float
+    cpu_seconds: float
     megabytes: float
 
 
@@ -74,7 +75,8 @@ class System:
             _, status, usage = os.wait4(process.pid, 0)
         if status:
             raise SystemExit(f"{shlex.join(arguments)} failed; see {log_path}")
-        return Cost(time.perf_counter() - started, usage.ru_maxrss / 1024)
+        cpu_seconds = usage.ru_utime + usage.ru_stime
+        return Cost(time.perf_counter() - started, cpu_seconds, usage.ru_maxrss / 1024)
 
     def mosesplug(self, *arguments: object) -> Cost:
         return self.run(*MOSESPLUG, *arguments)

@@ -47,7 +47,7 @@ def trained(system: System, preset: str, type_: str = MSLR) -> tuple[Path, float
     )
     options = [*inputs, "--preset", preset, "--threads", 1, "--output", system.model(name)]
     train = partial(system.mosesplug, "reordering", "train", *options)
-    return system.model(name), system.once(f"{name}.minutes", lambda: train().seconds / 60)
+    return system.model(name), system.once(f"{name}.minutes", lambda: train().cpu_seconds / 60)
 
 
 def filtered(
@@ -65,13 +65,13 @@ def tuned_once(system: System, name: str, ini: Path, seed: int = 1) -> Path:
     return tuned(system, f"{name}{seed}", find_moses(), ini, *mert_options(seed))
 
 
-def tuned_bleus(system: System, inis: dict[str, Path], runs: int = RUNS) -> dict[str, list[float]]:
+def tuned_bleus(system: System, inis: dict[str, Path]) -> dict[str, list[float]]:
     def one(job: tuple[str, int]) -> float:
         name, seed = job
         return test_bleu(system, tuned_once(system, name, inis[name], seed), f"{name}{seed}")
 
-    bleus = side_by_side(one, [(name, seed) for name in inis for seed in range(1, runs + 1)])
-    return {name: bleus[i * runs : (i + 1) * runs] for i, name in enumerate(inis)}
+    bleus = side_by_side(one, [(name, seed) for name in inis for seed in range(1, RUNS + 1)])
+    return {name: bleus[i * RUNS : (i + 1) * RUNS] for i, name in enumerate(inis)}
 
 
 def live_ini(system: System, name: str, *models: Path) -> Path:
@@ -93,7 +93,7 @@ def measured(system: System, name: str, ini: Path, table: Path | None) -> dict[s
     return {
         "bleu": system.bleu(run.translations),
         "size": size,
-        "load": run.load_seconds,
+        "load": run.load_cpu_seconds,
         "memory": run.megabytes,
     }
 
@@ -173,16 +173,9 @@ def tenth(system: System) -> dict[str, str]:
 
 
 def live(system: System) -> dict[str, str]:
-    (sentence, _), (edges, _) = side_by_side(partial(trained, system), ("sentence", "edges"))
-    bleus = tuned_bleus(
-        system, {"table": system.ini, "sentence": live_ini(system, "sentence", sentence)}
-    )
-    bleus |= tuned_bleus(system, {"edges": live_ini(system, "edges", edges)}, runs=1)
-    return {
-        "The whole table": mean_of(bleus["table"]),
-        "Live `sentence`": mean_of(bleus["sentence"]),
-        "Live `edges`, one run": f"{bleus['edges'][0]:.2f}",
-    }
+    ini = live_ini(system, "sentence", trained(system, "sentence")[0])
+    bleus = tuned_bleus(system, {"table": system.ini, "sentence": ini})
+    return {"The whole table": mean_of(bleus["table"]), "Live": mean_of(bleus["sentence"])}
 
 
 def together(system: System) -> dict[str, str]:
