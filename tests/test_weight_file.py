@@ -6,10 +6,11 @@ import struct
 
 import numpy as np
 import pytest
+import samples
 from conftest import ROOT
 
-from mosesplug import Model, MosesplugError
-from mosesplug.formats.weight_file import read_weight_file, write_weight_file
+from mosesplug import Model, MosesplugError, ReorderingModel
+from mosesplug.formats.weight_file import VERSION, read_weight_file, write_weight_file
 
 PAIR = ("the cat", "la x", "0-0 1-1")
 
@@ -43,7 +44,11 @@ def test_any_flipped_byte_or_cut_is_refused(trained, tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "expected"),
-    [("v1.context", [-25.1834, -14.4084, -3.2162, 1]), ("v1.frnntsm-target", [-41.2564, 1])],
+    [
+        ("v1.context", [-25.1834, -14.4084, -3.2162, 1]),
+        ("v1.frnntsm-target", [-41.2564, 1]),
+        ("v2.context", [-18.5512, -7.6986, -3.1949, 1]),
+    ],
 )
 def test_released_files_score_as_they_did(name, expected):
     """Never write these files again. A new format version adds its own."""
@@ -56,10 +61,31 @@ def test_released_files_score_as_they_did(name, expected):
     assert list(scores.values()) == pytest.approx(expected, abs=0.001)
 
 
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("v2.edges", [-0.0014, -0.6099, -1.5554, 0, -1.896, -0.3766]),
+        ("v2.sentence", [-0.0015, -3.4194, -0.0172, -5.3138]),
+        ("v2.kong2017", [-0.0617, -0.35, -2.2429, 0, -0.615, -0.1421]),
+    ],
+)
+def test_released_reordering_files_score_as_they_did(name, expected):
+    model = ReorderingModel(ROOT / f"tests/released/{name}.model.xz")
+    scores = model.score("the red cat sees a dog", "la x y z uno w", "0=0 2=1 1=2 3-5=3-5")
+    assert list(scores.values()) == pytest.approx(expected, abs=0.001)
+
+
+def test_training_continues_from_format_1(corpus_files, cli, tmp_path):
+    options = ["--init", ROOT / "tests/released/v1.context.model", "--epochs", 1, "--threads", 1]
+    cli("train", *samples.corpus_options(corpus_files), *options, "--output", tmp_path / "model")
+    design = Model(tmp_path / "model").design
+    assert design.memory == design.hidden
+
+
 def test_newer_version(trained, refused, tmp_path):
     data = trained().read_bytes()
-    (tmp_path / "model").write_bytes(data[:8] + struct.pack("<I", 2) + data[12:])
-    assert "version 2, newer" in refused("inspect", tmp_path / "model")
+    (tmp_path / "model").write_bytes(data[:8] + struct.pack("<I", VERSION + 1) + data[12:])
+    assert f"version {VERSION + 1}, newer" in refused("inspect", tmp_path / "model")
 
 
 @pytest.mark.parametrize(

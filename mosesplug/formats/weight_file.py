@@ -18,7 +18,7 @@ from xopen import xopen
 from mosesplug.errors import MosesplugError, StrPath
 from mosesplug.formats.files import DAMAGED_ARCHIVE, compression_of
 
-VERSION = 1
+VERSION = 2
 
 _MAGIC = b"MOSESPLG"
 _PREAMBLE = struct.Struct("<8sIIQQ")  # magic, version, CRC-32 of the rest, header size, file size

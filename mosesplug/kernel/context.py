@@ -1,7 +1,7 @@
 """The context model, for scoring. docs/models.md gives its equations.
 
-A step points at a slot: NULL, the end or a source word. With h hidden units and the slots padded
-to p, a history's vectors are [output term h, state h, cell h, pointer p, used p].
+A step points at a slot: NULL, the end or a source word. With h hidden units, m recurrent ones and
+the slots padded to p, a history's vectors are [output term h, state m, cell m, pointer p, used p].
 """
 
 import numpy as np
@@ -40,11 +40,12 @@ _NEGLIGIBLE = f32(1e-6)  # a slot with less attention than this is left out of t
 
 class ContextNetwork(Struct):
     hidden: int
+    memory: int
     source_vectors: FloatRows
     target_vectors: FloatRows
     end_and_null: FloatRows
     reader: Reader
-    from_slot: Matrix  # rows: history gates 4h, chosen h, attended h, key h, roles
+    from_slot: Matrix  # rows: history gates 4m, chosen h, attended h, key m, roles
     from_word: Matrix  # a target word's part of the history gates
     recurrent: Matrix
     from_state: Matrix  # rows: output term h, jump terms
@@ -60,6 +61,7 @@ class ContextWork(Struct):
     weights: Floats  # [slot]
     state: Units
     gates: Floats
+    state_terms: Floats  # from_state applied to the state
     zeros: Floats
     word_terms: FloatRows  # from_word applied to recent target words
     word_row: Ints  # [entry] its row there, or -1
@@ -70,18 +72,19 @@ class ContextWork(Struct):
 
 def make_work(network: ContextNetwork, words: int) -> ContextWork:
     size, slots = network.hidden, padded(words + FIRST_WORD_SLOT)
-    entries = len(network.target_vectors)
+    entries, memory = len(network.target_vectors), network.memory
     return ContextWork(
         reader=make_reader_work(size, words),
         slots=aligned((slots, size)),
         slot_terms=aligned((slots, len(network.from_slot.bias))),
         weights=aligned(slots),
-        state=make_units(size),
-        gates=aligned(4 * size),
-        zeros=aligned(size),
-        word_terms=aligned((min(entries, _CACHED_WORDS), 4 * size)),
+        state=make_units(memory),
+        gates=aligned(4 * memory),
+        state_terms=aligned(len(network.from_state.bias)),
+        zeros=aligned(memory),
+        word_terms=aligned((min(entries, _CACHED_WORDS), 4 * memory)),
         word_row=np.full(entries, -1, np.int32),
-        history_terms=aligned((_CACHED_HISTORIES, 4 * size)),
+        history_terms=aligned((_CACHED_HISTORIES, 4 * memory)),
         history_of=np.zeros(_CACHED_HISTORIES, np.int32),
     )
 
@@ -92,23 +95,34 @@ def _slot_room(work: ContextWork) -> int:
 
 
 @inline
+def _pointer_start(network: ContextNetwork) -> int:
+    return network.hidden + 2 * network.memory
+
+
+@inline
+def _key_start(network: ContextNetwork) -> int:
+    return 4 * network.memory + 2 * network.hidden
+
+
+@inline
 def floats_per_history(network: ContextNetwork, work: ContextWork) -> int:
-    return 3 * network.hidden + 2 * _slot_room(work)
+    return _pointer_start(network) + 2 * _slot_room(work)
 
 
 @view
 def chosen_term(network: ContextNetwork, work: ContextWork, position: int) -> Floats:
-    return work.slot_terms[position + FIRST_WORD_SLOT][4 * network.hidden :]
+    return work.slot_terms[position + FIRST_WORD_SLOT][4 * network.memory :]
 
 
 @inline
 def position_score(network: ContextNetwork, vectors: Floats, position: int) -> np.float32:
-    return f32(vectors[3 * network.hidden + position + FIRST_WORD_SLOT])
+    return f32(vectors[_pointer_start(network) + position + FIRST_WORD_SLOT])
 
 
 @inline
 def role_score(network: ContextNetwork, work: ContextWork, position: int, role: int) -> np.float32:
-    return f32(work.slot_terms[position + FIRST_WORD_SLOT, 7 * network.hidden + role])
+    column = _key_start(network) + network.memory + role
+    return f32(work.slot_terms[position + FIRST_WORD_SLOT, column])
 
 
 @inner
@@ -130,7 +144,7 @@ def read_source(
     add_context(network.reader, work.reader, work.slots[FIRST_WORD_SLOT : work.slot_count])
     multiply_all(network.from_slot, work.slots[: work.slot_count], work.slot_terms)
     for slot in range(work.slot_count):
-        roles = work.slot_terms[slot][7 * size :]
+        roles = work.slot_terms[slot][_key_start(network) + network.memory :]
         normaliser = log_normaliser(roles, work.weights)
         for role in range(len(roles)):
             roles[role] -= normaliser
@@ -172,7 +186,8 @@ def advance(
     out: Floats,
 ) -> None:
     """The vectors after one more step. At the start `history` is -1 and `before` is empty."""
-    size, room = network.hidden, _slot_room(work)
+    size, memory, room = network.hidden, network.memory, _slot_room(work)
+    pointer_start, key_start = _pointer_start(network), _key_start(network)
     old = before[size:] if len(before) else work.zeros
     gates = work.gates
     history_term = work.history_terms[_history_row(network, work, history, old)]
@@ -180,11 +195,11 @@ def advance(
     slot_term = work.slot_terms[position + FIRST_WORD_SLOT]
     for i in range(len(gates)):
         gates[i] = history_term[i] + (word_term[i] + slot_term[i])
-    state = out[size : 2 * size]
-    lstm_cell(gates, old[size:] if len(before) else old, out[2 * size : 3 * size], state)
+    state, cell = out[size : size + memory], out[size + memory : pointer_start]
+    lstm_cell(gates, old[memory:] if len(before) else old, cell, state)
 
     # No jump leads to the end, so its place in `used` holds the last word's slot.
-    used, used_before = out[3 * size + room :], before[3 * size + room :]
+    used, used_before = out[pointer_start + room :], before[pointer_start + room :]
     for slot in range(room):
         used[slot] = used_before[slot] if len(before) else f32(0)
     if position >= 0:
@@ -193,11 +208,11 @@ def advance(
         used[0] = max(position, -1) + FIRST_WORD_SLOT
 
     set_units(work.state, state)
-    terms = gates[: len(network.from_state.bias)]
+    terms = work.state_terms
     multiply(network.from_state, 0, work.state, terms)
-    pointer, jumps, last = out[3 * size : 3 * size + room], terms[size:], int(used[0])
+    pointer, jumps, last = out[pointer_start : pointer_start + room], terms[size:], int(used[0])
     for slot in range(work.slot_count):
-        logit = dot(state, work.slot_terms[slot][6 * size :])
+        logit = dot(state, work.slot_terms[slot][key_start:])
         if slot >= FIRST_WORD_SLOT:
             logit += jumps[min(max(slot - last, -JUMP_LIMIT), JUMP_LIMIT) + JUMP_LIMIT]
             logit += jumps[JUMP_TERMS - 1] * used[slot]
@@ -214,4 +229,4 @@ def advance(
         output_term[i] = terms[i]
     for slot in range(work.slot_count):
         if weights[slot] > _NEGLIGIBLE:
-            add_scaled(output_term, weights[slot], work.slot_terms[slot][5 * size :])
+            add_scaled(output_term, weights[slot], work.slot_terms[slot][key_start - size :])

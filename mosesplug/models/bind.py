@@ -56,7 +56,7 @@ def bind(stored: StoredModel, *, int8: bool) -> session.Model:
         step_estimates=_estimates(stored.estimates["step"]),
     )
     if is_context:
-        model.context = _context(weights, design.hidden, int8)
+        model.context = _context(weights, design.hidden, design.memory, int8)
         model.role_estimates = _estimates(stored.estimates["role"])
         model.position_estimate = stored.estimates["position"].default
     else:
@@ -104,7 +104,7 @@ def bind_reader(weights: Arrays) -> Reader:
     return Reader(from_word=make_matrix(from_word, bias), recurrent=make_matrix(recurrent))
 
 
-def _context(weights: Arrays, hidden: int, int8: bool) -> ContextNetwork:
+def _context(weights: Arrays, hidden: int, memory: int, int8: bool) -> ContextNetwork:
     """Only what runs for every history is worth narrowing to 8 bits."""
     from_word, from_slot = np.hsplit(weights["history.weight_ih_l0"], 2)
     slot_layers = [
@@ -112,12 +112,14 @@ def _context(weights: Arrays, hidden: int, int8: bool) -> ContextNetwork:
     ]
     return ContextNetwork(
         hidden=hidden,
+        memory=memory,
         source_vectors=_input_vectors(weights, "source", hidden),
         target_vectors=_input_vectors(weights, "target", hidden),
         end_and_null=aligned_copy(weights["end_and_null"]),
         reader=bind_reader(weights),
         from_slot=make_matrix(
-            np.vstack([from_slot, *slot_layers]), np.pad(weights["role.bias"], (7 * hidden, 0))
+            np.vstack([from_slot, *slot_layers]),
+            np.pad(weights["role.bias"], (5 * memory + 2 * hidden, 0)),
         ),
         from_word=make_matrix(from_word),
         recurrent=make_matrix(

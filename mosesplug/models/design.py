@@ -28,6 +28,10 @@ class Preset:
     hidden: int = 480
     classes: int = 300
 
+    def memory(self, hidden: int) -> int:
+        """The context model leans on the source: half the units lose no BLEU, and save time."""
+        return hidden // 2 if self.network == "context" else hidden
+
     @property
     def smoothing(self) -> float:
         """The probability spread evenly over seen items, which keeps them above unseen ones."""
@@ -68,6 +72,7 @@ class Design:
     kind: str
     name: str
     hidden: int
+    memory: int  # the units of the recurrent layer
 
     def __post_init__(self) -> None:
         if self.kind not in ([self.preset.kind] if self.preset.kind else PAPER_KINDS):
@@ -75,6 +80,8 @@ class Design:
         check_name(self.name)
         if self.hidden <= 0 or self.hidden % _HIDDEN_MULTIPLE:
             raise MosesplugError(f"the hidden size must be a multiple of {_HIDDEN_MULTIPLE}")
+        if self.memory not in (self.hidden, self.preset.memory(self.hidden)):
+            raise MosesplugError(f"{self.memory} recurrent units do not fit {self.hidden} hidden")
 
     @classmethod
     def choose(
@@ -84,7 +91,8 @@ class Design:
         preset = PRESETS[preset_name]
         kind = preset.kind or kind or DEFAULT_KIND
         name = name or preset.label + PAPER_KINDS.get(kind, "")
-        return cls(preset_name, kind, name, hidden or preset.hidden)
+        hidden = hidden or preset.hidden
+        return cls(preset_name, kind, name, hidden, preset.memory(hidden))
 
     @property
     def preset(self) -> Preset:

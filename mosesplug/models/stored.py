@@ -64,7 +64,7 @@ class StoredModel:
         if REORDERING_KEY in file.settings:
             raise MosesplugError("this is a reordering model, not a tuple model", file.path)
         with file.checking():
-            return cls._checked(file.settings, file.arrays)
+            return cls._checked(_migrated(file), file.arrays)
 
     @classmethod
     def _checked(cls, settings: dict[str, Any], arrays: Arrays) -> "StoredModel":
@@ -90,6 +90,14 @@ class StoredModel:
             estimates[name] = Frequencies(keys, values, float(settings["estimate_defaults"][name]))
         unseen_rates = {str(view): float(settings["unseen_rates"][view]) for view in vocabularies}
         return cls(design, lexicon, parameters, estimates, unseen_rates, dict(settings["training"]))
+
+
+def _migrated(file: WeightFile) -> dict[str, Any]:
+    """In format version 1, the recurrent layer is as wide as the hidden one."""
+    design = file.settings["design"]
+    if file.version == 1:
+        return file.settings | {"design": design | {"memory": design["hidden"]}}
+    return file.settings
 
 
 def expect(
@@ -121,20 +129,24 @@ def _parameter_shapes(design: Design, lexicon: Lexicon) -> Shapes:
     size, preset, entries = design.hidden, design.preset, lexicon.sizes
     shapes: Shapes = {f"vectors.{v}": (entries[v], size) for v in preset.reads}
     shapes["output.bias"] = (entries[preset.predicts],)
-    affine = {"output.classes": len(lexicon.class_starts) - 1}
+    affine = {"output.classes": (len(lexicon.class_starts) - 1, size)}
     if preset.network == "elman":
-        affine["recurrent"] = size
+        affine["recurrent"] = (size, size)
         shapes["output_vectors"] = (entries[preset.predicts], size)
         if preset.sees_source:
             shapes["vectors.current"] = (entries["source"], size)
     else:
-        affine |= {"role": ROLES, "jump": JUMP_TERMS, "from_state": size}
-        shapes["end_and_null"] = (2, size)
-        for name in ("key", "from_chosen", "from_attended"):
-            shapes[f"{name}.weight"] = (size, size)
-        shapes |= reader_shapes(size) | _lstm_shapes("history", 2 * size, size)
-    for name, rows in affine.items():
-        shapes[f"{name}.weight"], shapes[f"{name}.bias"] = (rows, size), (rows,)
+        memory = design.memory
+        affine |= {
+            "role": (ROLES, size),
+            "jump": (JUMP_TERMS, memory),
+            "from_state": (size, memory),
+        }
+        shapes["end_and_null"], shapes["key.weight"] = (2, size), (memory, size)
+        shapes["from_chosen.weight"] = shapes["from_attended.weight"] = (size, size)
+        shapes |= reader_shapes(size) | _lstm_shapes("history", 2 * size, memory)
+    for name, shape in affine.items():
+        shapes[f"{name}.weight"], shapes[f"{name}.bias"] = shape, shape[:1]
     return shapes
 
 

@@ -17,7 +17,7 @@ from mosesplug.train.layers import ClassOutput, Dropout, autocast, in_context, p
 
 class ContextNetwork(nn.Module):
     def __init__(
-        self, sizes: dict[str, int], hidden: int, class_starts: Ints, dropout: float
+        self, sizes: dict[str, int], hidden: int, memory: int, class_starts: Ints, dropout: float
     ) -> None:
         super().__init__()
         self.vectors = nn.ParameterDict(
@@ -27,10 +27,10 @@ class ContextNetwork(nn.Module):
         self.leftward = nn.LSTM(hidden, hidden // 2, batch_first=True)
         self.end_and_null = nn.Parameter(torch.randn(2, hidden) * 0.1)
         self.role = nn.Linear(hidden, ROLES)
-        self.history = nn.LSTM(2 * hidden, hidden, batch_first=True)
-        self.key = nn.Linear(hidden, hidden, bias=False)
-        self.jump = nn.Linear(hidden, JUMP_TERMS)
-        self.from_state = nn.Linear(hidden, hidden)
+        self.history = nn.LSTM(2 * hidden, memory, batch_first=True)
+        self.key = nn.Linear(hidden, memory, bias=False)
+        self.jump = nn.Linear(memory, JUMP_TERMS)
+        self.from_state = nn.Linear(memory, hidden)
         self.from_chosen = nn.Linear(hidden, hidden, bias=False)
         self.from_attended = nn.Linear(hidden, hidden, bias=False)
         self.output = ClassOutput(hidden, class_starts)
