@@ -1,6 +1,7 @@
 import json
 import os
 import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -62,6 +63,25 @@ def test_an_interrupted_run_resumes_to_the_same_bytes(train, monkeypatch, tmp_pa
     assert "after 75 updates" in messages
     assert resumed.read_bytes() == whole.read_bytes()
     assert not (tmp_path / "model.checkpoint").exists()
+
+
+@pytest.mark.parametrize("batch", [64, 8])  # at 8, one process often has no sentence
+def test_two_processes_match_one(batch, train, corpus_files, tmp_path):
+    options = ["--dropout", 0, "--epochs", 1, "--batch", batch, "--learning-rate", 0.001]
+    alone, _ = train("alone", *options)
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2"]
+    options = [
+        *samples.corpus_options(corpus_files),
+        *SMALL,
+        *options,
+        "--output",
+        tmp_path / "two",
+    ]
+    done = subprocess.run([*torchrun, *command("train", *options)[1:]], capture_output=True)
+    assert done.returncode == 0, done.stderr.decode()
+    assert done.stderr.count(b"wrote") == 1
+    assert perplexity(tmp_path / "two") == pytest.approx(perplexity(alone), rel=0.002)
+    assert summarise(tmp_path / "two")["updates"] == summarise(alone)["updates"]
 
 
 def test_init_continues(train):

@@ -80,8 +80,9 @@ def add_output(parser: argparse.ArgumentParser, what: str) -> None:
 
 def add_threads(parser: argparse.ArgumentParser) -> None:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    share = (cores or 1) // int(os.environ.get("LOCAL_WORLD_SIZE", 1))  # which torchrun sets
     parser.add_argument(
-        "--threads", type=count, default=cores or 1, metavar="N", help="default: all cores"
+        "--threads", type=count, default=share or 1, metavar="N", help="default: all cores"
     )
 
 

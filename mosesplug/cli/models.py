@@ -46,6 +46,7 @@ def add_commands(commands: Commands) -> None:
     add("--classes", type=count, metavar="N", help="default: 192; the paper's presets 300")
     add("--dropout", type=arguments.ranged(float, lambda x: 0 <= x <= 0.9, "0 to 0.9"), metavar="P")
     add("--learning-rate", type=positive, metavar="R", help="the peak rate")
+    add("--batch", type=count, metavar="N", help="words or tuples in an update, over all processes")
     arguments.add_seed(parser)
     arguments.add_threads(parser)
 
@@ -116,6 +117,7 @@ def train(args: Namespace) -> None:
         args.minutes,
         args.dropout,
         args.learning_rate,
+        args.batch,
         args.seed,
         args.threads,
     )

@@ -11,32 +11,37 @@ import torch
 from torch import nn
 
 from mosesplug import __version__
+from mosesplug.errors import MosesplugError
 from mosesplug.formats.corpus import Corpus
 from mosesplug.formats.files import open_output
 from mosesplug.models.design import Design
 from mosesplug.models.stored import StoredModel
 from mosesplug.models.vocabulary import Lexicon
 from mosesplug.train import prepare
+from mosesplug.train.checkpoint import Checkpoint
 from mosesplug.train.context import ContextNetwork
 from mosesplug.train.elman import ElmanNetwork
 from mosesplug.train.estimates import estimates
-from mosesplug.train.loop import Checkpoint, Trainer
+from mosesplug.train.loop import Trainer
 from mosesplug.train.runtime import tune_runtime
 from mosesplug.train.schedule import Recipe, Settings
 from mosesplug.train.spool import Spool
+from mosesplug.train.team import joined
 
 log = logging.getLogger(__name__)
 
 
 RECIPES = {
-    "context": Recipe(0.28, 0.003, 0.25, 1280, 7_000_000, 30),
+    "context": Recipe(0.28, 0.005, 0.15, 1280, 7_000_000, 30),
     "elman": Recipe(0.3, 0.003, 0.25, 2560, 4_000_000, 20),
 }
 
 
 def build_network(design: Design, lexicon: Lexicon, dropout: float = 0.0) -> nn.Module:
     if design.preset.network == "context":
-        return ContextNetwork(lexicon.sizes, design.hidden, lexicon.class_starts, dropout)
+        return ContextNetwork(
+            lexicon.sizes, design.hidden, design.memory, lexicon.class_starts, dropout
+        )
     return ElmanNetwork(design.preset, lexicon.sizes, design.hidden, lexicon.class_starts, dropout)
 
 
@@ -57,7 +62,7 @@ def train(
     recipe = RECIPES[design.preset.network]
     dropout = recipe.dropout if settings.dropout is None else settings.dropout
     checkpoint = output.with_name(output.name + ".checkpoint")
-    with tempfile.TemporaryDirectory(prefix="mosesplug-") as directory:
+    with joined() as team, tempfile.TemporaryDirectory(prefix="mosesplug-") as directory:
         text = Spool.fill(corpus, Path(directory, "training"))
         if validation is None:
             text, held_out = text.hold_out()
@@ -82,12 +87,15 @@ def train(
         if isinstance(start, StoredModel):
             restore(network, start)
             fingerprint.update(start.parameters["output.bias"].tobytes())
-        trainer = Trainer(
-            network, examples, checks, schedule, Checkpoint(checkpoint, fingerprint.hexdigest())
-        )
+        if team.leaders(fingerprint.digest) != fingerprint.digest():
+            raise MosesplugError("every process must be given the same corpus and options")
+        saved = Checkpoint(checkpoint, fingerprint.hexdigest())
+        trainer = Trainer(network, examples, checks, schedule, saved, team)
         trainer.run()
 
         losses = trainer.losses(trainer.best)
+        if not team.leads:
+            return
         model = StoredModel(
             design,
             lexicon,

@@ -3,10 +3,8 @@
 import copy
 import logging
 import math
-import pickle
 import time
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
@@ -15,9 +13,10 @@ from torch import Tensor, nn
 from tqdm import tqdm
 
 from mosesplug.errors import MosesplugError
-from mosesplug.formats.files import replacing
+from mosesplug.train.checkpoint import Checkpoint
 from mosesplug.train.runtime import has_fast_bfloat16
 from mosesplug.train.schedule import Schedule
+from mosesplug.train.team import Team
 
 log = logging.getLogger(__name__)
 
@@ -40,12 +39,6 @@ class Examples(Protocol):
     def batch(self, items: np.ndarray, device: torch.device, /) -> Any: ...
 
 
-@dataclass(frozen=True)
-class Checkpoint:
-    path: Path
-    fingerprint: str  # of the data and the settings
-
-
 @dataclass
 class Progress:
     updates: int = 0
@@ -66,11 +59,14 @@ class Trainer:
         validation: Examples,
         schedule: Schedule,
         checkpoint: Checkpoint | None = None,
+        team: Team | None = None,
     ) -> None:
-        self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self.team = team or Team.alone()
+        self.device = self.team.device
         self.network = network.to(self.device)
         self.average = copy.deepcopy(self.network).eval().requires_grad_(False)
         self.best = copy.deepcopy(self.average)
+        self.learner = self.team.averaging(self.network)
         self.optimiser = torch.optim.AdamW(
             network.parameters(), betas=(0.9, 0.98), weight_decay=schedule.weight_decay, fused=True
         )
@@ -87,19 +83,19 @@ class Trainer:
         saved, started = progress.seconds, time.monotonic() - progress.seconds
         plan: list[np.ndarray] = []
         layout = "training {percentage:3.0f}%|{bar}| {elapsed} gone, {remaining} left"
-        with tqdm(total=1.0, initial=self._done(), bar_format=layout, disable=None) as bar:
+        hidden = None if self.team.leads else True  # None hides it unless there is a terminal
+        with tqdm(total=1.0, initial=self._done(), bar_format=layout, disable=hidden) as bar:
             while self._done() < 1 and progress.stalls < _PATIENCE:
                 epoch, index = divmod(progress.updates, self.per_epoch)
                 if index == 0 or not plan:
                     plan = self.corpus.plan(schedule.steps_per_batch, (schedule.seed, epoch))
-                self._update(self.corpus.batch(plan[index], self.device))
-                progress.seconds = time.monotonic() - started
+                self._update(plan[index])
+                progress.seconds = self.team.leaders(lambda: time.monotonic() - started)
                 bar.update(self._done() - bar.n)
                 if (index + 1) % min(_VALIDATE_EVERY, self.per_epoch) == 0 or self._done() == 1:
                     self._validate()
-                if self.checkpoint and progress.seconds - saved >= min(
-                    _CHECKPOINT_SECONDS, max(saved, 2)
-                ):
+                is_due = progress.seconds - saved >= min(_CHECKPOINT_SECONDS, max(saved, 2))
+                if self.checkpoint and self.team.leads and is_due:
                     self._save(self.checkpoint)
                     saved = progress.seconds
         if self._done() < 1:
@@ -110,9 +106,9 @@ class Trainer:
     def losses(self, network: nn.Module) -> np.ndarray:
         """The validation loss of each factor, in nats a step."""
         plan = self.validation.plan(self.schedule.steps_per_batch, (0,))
-        batches = (self.validation.batch(items, self.device) for items in plan)
         with torch.no_grad():
-            total = torch.stack([self._score(network, batch).sum(0) for batch in batches]).sum(0)
+            sums = [self._score_share(network, self.validation, items) for items in plan]
+        total = self.team.total(torch.stack(sums).sum(0))
         return -total.double().cpu().numpy() / self.validation.step_count
 
     def _done(self) -> float:
@@ -120,23 +116,30 @@ class Trainer:
         by_time = self.progress.seconds / self.schedule.seconds if self.schedule.seconds else 0
         return min(max(self.progress.updates / (self.schedule.epochs * self.per_epoch), by_time), 1)
 
-    def _score(self, network: nn.Module, batch: Any) -> Tensor:
+    def _score_share(self, network: nn.Module, examples: Examples, items: np.ndarray) -> Tensor:
+        """Each factor's sum over this process's part of a batch."""
+        ours = items[self.team.rank :: self.team.size]
+        # A process with no part still runs the network, because the others wait for its gradients.
+        batch = examples.batch(ours if len(ours) else items, self.device)
         with torch.autocast(self.device.type, torch.bfloat16, self.bfloat16):
             scores: Tensor = network(batch)
-        return scores
+        return scores.sum(0) * bool(len(ours))
 
-    def _update(self, batch: Any) -> None:
+    def _update(self, items: np.ndarray) -> None:
         progress, schedule = self.progress, self.schedule
         # Seeding each update lets a resumed run draw the same dropout masks.
-        seed = np.random.SeedSequence([schedule.seed, progress.updates]).generate_state(1)[0]
-        torch.default_generator.manual_seed(int(seed))
-        torch.cuda.manual_seed(int(seed))
+        seeds = np.random.SeedSequence([schedule.seed, progress.updates]).generate_state(
+            self.team.size
+        )
+        torch.default_generator.manual_seed(int(seeds[self.team.rank]))
+        torch.cuda.manual_seed(int(seeds[self.team.rank]))
         done = self._done()
         ramp = min(0.1 + done / _WARM_UP, 1, 1.5 * (1 - done))
         self.optimiser.param_groups[0]["lr"] = schedule.rate * ramp * 0.5**progress.halvings
 
         self.optimiser.zero_grad()
-        torch.autograd.backward(-self._score(self.network, batch).sum() / schedule.steps_per_batch)
+        loss = -self._score_share(self.learner, self.corpus, items).sum()
+        torch.autograd.backward(loss * self.team.size / schedule.steps_per_batch)
         # Only shared weights can explode. The tables are far larger, and slow to clip.
         shared = [p for name, p in self.network.named_parameters() if "vectors" not in name]
         nn.utils.clip_grad_norm_(shared, 2.0)
@@ -178,25 +181,11 @@ class Trainer:
     def _save(self, checkpoint: Checkpoint) -> None:
         state = {name: part.state_dict() for name, part in self._parts().items()}
         progress = {key: np.array(value).item() for key, value in asdict(self.progress).items()}
-        with replacing(checkpoint.path) as stream:
-            torch.save(
-                {**state, "progress": progress, "fingerprint": checkpoint.fingerprint}, stream
-            )
+        checkpoint.save({**state, "progress": progress})
 
     def _resume(self, checkpoint: Checkpoint) -> bool:
-        if not checkpoint.path.exists():
+        if (state := self.team.leaders(checkpoint.load)) is None:
             return False
-        try:
-            state = torch.load(checkpoint.path, self.device, weights_only=True)
-            same_run = state["fingerprint"] == checkpoint.fingerprint
-        except (RuntimeError, OSError, EOFError, KeyError, pickle.UnpicklingError):
-            same_run = False
-        if not same_run:
-            raise MosesplugError(
-                "this checkpoint is damaged, or from a run with other data or settings; "
-                "repeat that run's command to resume it, or delete the file to start afresh",
-                checkpoint.path,
-            )
         for name, part in self._parts().items():
             part.load_state_dict(state[name])
         self.progress = Progress(**state["progress"])

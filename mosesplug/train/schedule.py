@@ -13,6 +13,7 @@ class Settings:
     minutes: float | None = None
     dropout: float | None = None
     rate: float | None = None
+    batch: int | None = None
     seed: int = 1
     threads: int = 1
 
@@ -43,7 +44,8 @@ class Recipe:
         return Schedule(
             epochs=settings.epochs or epochs,
             seconds=settings.minutes and 60 * settings.minutes,
-            steps_per_batch=min(max(steps // _FEWEST_BATCHES, 64), self.steps_per_batch),
+            steps_per_batch=settings.batch
+            or min(max(steps // _FEWEST_BATCHES, 64), self.steps_per_batch),
             rate=settings.rate or self.rate,
             weight_decay=self.weight_decay,
             seed=settings.seed,
