@@ -1,23 +1,19 @@
-"""How kernels are compiled and where they are cached.
+"""How kernels are compiled.
 
 No kernel uses fastmath. With 8-bit activations a last-digit difference can flip a rounding, so
 every caller, on every CPU, has to do the same float operations in the same order.
 """
 
-import contextlib
-import hashlib
 import logging
-import os
-import tempfile
-from collections.abc import Callable, Iterator
-from functools import cache
-from pathlib import Path
+from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event, types
+from numba.core.ccallback import CFunc
 from numba.core.types.misc import unliteral
-from platformdirs import user_cache_path
+
+from mosesplug.kernel.cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -43,17 +39,18 @@ def view(function: Function) -> Function:
 
 def kernel(function: Function) -> Function:
     """Compile a kernel that Python calls."""
-    with _private_cache() as usable:
-        compiler = numba.njit(nogil=True, cache=usable, no_cfunc_wrapper=True, **_OPTIONS)
-        return cast(Function, compiler(function))
+    dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    dispatcher._cache = KernelCache(function)
+    return cast(Function, dispatcher)
 
 
 def c_address(signature: Any) -> Callable[[Callable[..., Any]], int]:
     """Compile a kernel that C calls, and give its address."""
 
     def compile_for_c(function: Callable[..., Any]) -> int:
-        with _private_cache() as usable:
-            compiled = numba.cfunc(signature, cache=usable, error_model="numpy")(function)
+        compiled = CFunc(function, (signature.args, signature.return_type), {}, _OPTIONS)
+        compiled._cache = KernelCache(function)
+        compiled.compile()
         _C_FUNCTIONS.append(compiled)
         return int(compiled.address)
 
@@ -73,33 +70,6 @@ def _widening(dispatcher: Any) -> Any:
 
     dispatcher.get_call_template = lambda args, kws: template_for(tuple(map(widened, args)), kws)
     return dispatcher
-
-
-@cache
-def _cache_directory() -> Path | None:
-    # Numba overlooks edits to a callee in another file, so the name covers all kernel sources.
-    digest = hashlib.sha256(f"{numba.__version__} {numba.config.BOUNDSCHECK}".encode())
-    for source in sorted(Path(__file__).parent.rglob("*.py")):
-        digest.update(source.read_bytes())
-    root = Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache_path())
-    directory = root / "mosesplug" / digest.hexdigest()[:16]
-    try:
-        directory.mkdir(mode=0o700, parents=True, exist_ok=True)  # Numba's files are pickles
-        tempfile.TemporaryFile(dir=directory).close()
-    except OSError:
-        return None
-    return directory
-
-
-@contextlib.contextmanager
-def _private_cache() -> Iterator[bool]:
-    """Point Numba at our directory without moving the cache of the program that imports us."""
-    directory, theirs = _cache_directory(), numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(directory or "")
-    try:
-        yield directory is not None
-    finally:
-        numba.config.CACHE_DIR = theirs
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]
