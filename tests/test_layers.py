@@ -1,6 +1,7 @@
 import os
 import subprocess
 
+import llvmlite.binding
 import numba
 import numpy as np
 import pytest
@@ -71,8 +72,11 @@ def test_output_layer_sums_to_one(int8):
         assert total == pytest.approx(1, abs=1e-4)
 
 
-def test_a_cpu_with_no_vector_extensions_gives_the_same_bytes(trained, cli, tmp_path):
-    """That run also has bounds checks on, so it shows that the kernels stay inside their arrays."""
+@pytest.mark.parametrize("features", ["", "+avx2"])
+def test_every_cpu_gives_the_same_bytes(features, trained, cli, tmp_path):
+    """Those runs have bounds checks on, so they show that the kernels stay inside their arrays."""
+    if features not in llvmlite.binding.get_host_cpu_features().flatten():
+        pytest.skip(f"this CPU lacks {features}")
     sentences = samples.sentences(5, 40)
     source = samples.write_corpus(tmp_path, sentences)[0]
     lines = [samples.nbest_line(i, e, a) for i, (_, e, a) in enumerate(sentences)]
@@ -80,4 +84,5 @@ def test_a_cpu_with_no_vector_extensions_gives_the_same_bytes(trained, cli, tmp_
     options = ["rescore", "--model", *models, "--source", source, "--nbest"]
     options.append(samples.write_lines(tmp_path / "nbest", lines))
     plain_cpu = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_BOUNDSCHECK": "1"}
+    plain_cpu["NUMBA_CPU_FEATURES"] = features
     assert subprocess.check_output(command(*options), env=plain_cpu, text=True) == cli(*options).out

@@ -48,11 +48,10 @@ def make_matrix(weight: FloatRows, bias: Floats | None = None, *, int8: bool = F
         return Matrix(rows=rows, bias=full_bias)
     steps = np.maximum(np.abs(rows).max(axis=1), f32(1e-20)) / f32(127)
     codes = np.rint(rows / steps[:, None]).astype(np.int8)
-    scales = steps / f32(127)
-    full_bias -= 128 * codes.sum(axis=1) * scales  # undoes the offset of the input codes
+    offsets = (-128 * codes.sum(axis=1, dtype=np.int32)).view(np.int8).reshape(-1, LANES * GROUP)
     blocks = codes.reshape(-1, LANES, width // GROUP, GROUP).transpose(0, 2, 1, 3)
-    blocks = aligned_copy(blocks, np.int8).reshape(-1, LANES * width)
-    return Matrix(blocks=blocks, scales=aligned_copy(scales), bias=full_bias)
+    blocks = aligned_copy(np.hstack([blocks.reshape(-1, LANES * width), offsets]), np.int8)
+    return Matrix(blocks=blocks, scales=aligned_copy(steps / f32(127)), bias=full_bias)
 
 
 def make_units(width: int) -> Units:

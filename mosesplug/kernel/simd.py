@@ -15,7 +15,7 @@ from numba.extending import intrinsic
 LANES = 16
 GROUP = 4  # the 8-bit columns that one lane multiplies at once
 
-_I16, _I32, _I64 = (ir.IntType(bits) for bits in (16, 32, 64))
+_I8, _I16, _I32, _I64 = (ir.IntType(bits) for bits in (8, 16, 32, 64))
 _FLOATS, _INTS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(_I32, LANES)
 
 
@@ -71,15 +71,34 @@ def maximum(_: Any, values: Any) -> Any:
     return types.float32(values), _reduction(_larger, float("-inf"))
 
 
+def _call(builder: Any, name: str, result_type: Any, *arguments: Any) -> Any:
+    function_type = ir.FunctionType(result_type, [argument.type for argument in arguments])
+    instruction = cgutils.get_or_insert_function(builder.module, function_type, f"llvm.x86.{name}")
+    return builder.call(instruction, arguments)
+
+
 def _add_products_vnni(builder: Any, sums: Any, inputs: Any, weights: Any) -> Any:
-    function_type = ir.FunctionType(_INTS, [_INTS, inputs.type, weights.type])
-    name = "llvm.x86.avx512.vpdpbusd.512"
-    instruction = cgutils.get_or_insert_function(builder.module, function_type, name)
-    return builder.call(instruction, [sums, inputs, weights])
+    return _call(builder, "avx512.vpdpbusd.512", _INTS, sums, inputs, weights)
+
+
+def _add_products_avx2(builder: Any, sums: Any, inputs: Any, weights: Any) -> Any:
+    """With the inputs' offset off and their signs moved to the weights, no pair overflows."""
+    bytes_, pairs = ir.VectorType(_I8, 2 * LANES), ir.VectorType(_I16, LANES)
+    halves = [range(at, at + LANES // 2) for at in (0, LANES // 2)]
+    signed = builder.bitcast(_pick(builder, inputs, halves[0]), bytes_)
+    signed = builder.xor(signed, bytes_([-128] * 2 * LANES))
+    sizes, products = _call(builder, "avx2.psign.b", bytes_, signed, signed), []
+    for half in halves:
+        rows = builder.bitcast(_pick(builder, weights, half), bytes_)
+        rows = _call(builder, "avx2.psign.b", bytes_, rows, signed)
+        twos = _call(builder, "avx2.pmadd.ub.sw", pairs, sizes, rows)
+        fours = ir.VectorType(_I32, LANES // 2)
+        products.append(_call(builder, "avx2.pmadd.wd", fours, twos, pairs([1] * LANES)))
+    return builder.add(sums, builder.shuffle_vector(*products, _INTS(list(range(LANES)))))
 
 
 def _add_products(builder: Any, sums: Any, inputs: Any, weights: Any) -> Any:
-    """The same in plain IR. Even and odd bytes widen in place, in the shape of x86's pmaddwd."""
+    """Plain IR, for any CPU. Even and odd bytes widen in place."""
     pairs, wide = ir.VectorType(_I16, 2 * LANES), ir.VectorType(_I32, 2 * LANES)
     inputs, weights = builder.bitcast(inputs, pairs), builder.bitcast(weights, pairs)
     eight = pairs([8] * 2 * LANES)
@@ -98,18 +117,23 @@ def _add_products(builder: Any, sums: Any, inputs: Any, weights: Any) -> Any:
 
 @intrinsic
 def block_product(_: Any, weights: Any, inputs: Any, out: Any) -> Any:
-    """out[row] = the sum over columns of weights * inputs, for 16 rows.
+    """out[row] = the sum over columns of weights * (inputs - 128), for 16 rows.
 
     `weights` is int8 as [column // 4, row, column % 4] and `inputs` is uint8, so each lane keeps
-    one row's sum. 16 divides the number of columns.
+    one row's sum. Then comes an int32 for each row: -128 times the sum of its weights. 16 divides
+    the number of columns.
     """
     chains = 4  # independent sums hide the instruction's latency
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        has_vnni = "+avx512vnni" in context.codegen().magic_tuple()[2]
-        add_products = _add_products_vnni if has_vnni else _add_products
+        features = context.codegen().magic_tuple()[2].split(",")
+        ways = {"+avx512vnni": _add_products_vnni, "+avx2": _add_products_avx2}
+        add_products = next((ways[name] for name in ways if name in features), _add_products)
         weights, inputs, out = (_array(context, builder, signature, arguments, i) for i in range(3))
         sums = [cgutils.alloca_once_value(builder, _INTS([0] * LANES)) for _ in range(chains)]
+        if add_products is not _add_products_avx2:
+            groups = builder.udiv(inputs.nitems, _I64(GROUP))
+            builder.store(_load(builder, weights, _INTS, groups), sums[0])
         with cgutils.for_range(builder, builder.udiv(inputs.nitems, _I64(chains * GROUP))) as loop:
             for chain, running in enumerate(sums):
                 group = builder.add(builder.mul(loop.index, _I64(chains)), _I64(chain))
