@@ -204,6 +204,22 @@ def test_any_thread_count_gives_the_same_bytes(rescore):
     assert rescore("--threads", 1, **many()).out == rescore("--threads", 5, **many()).out
 
 
+@pytest.mark.parametrize("count", [1, 2, 7])
+@pytest.mark.parametrize("options", [[], ["--best"]])
+def test_shards_concatenate(count, options, rescore):
+    for files in ({}, many()):
+        parts = [
+            rescore("--shard", f"{k + 1}/{count}", *options, **files).out for k in range(count)
+        ]
+        assert "".join(parts) == rescore(*options, **files).out
+
+
+def test_the_last_shard_meets_a_line_out_of_place(rescore):
+    for id_, message in ((0, "follows id 1"), (9, "past the end of")):
+        nbest = LIST.replace("\n3 ", f"\n{id_} ")
+        assert message in rescore("--shard", "2/2", nbest=nbest, fails=True)
+
+
 def test_unknown_words_draw_a_warning(rescore):
     assert "warning" not in rescore(**many()).err
     assert "tokenisation and case" in rescore(**many(str.capitalize)).err

@@ -1,7 +1,7 @@
 """The commands that work on n-best lists and translations."""
 
 import logging
-from argparse import Namespace
+from argparse import ArgumentTypeError, Namespace
 
 from mosesplug.cli import arguments
 from mosesplug.cli.arguments import Commands, add_command, add_files
@@ -35,6 +35,7 @@ def add_commands(commands: Commands) -> None:
     )
     add("--best", action="store_true", help="print only the best text, a line for each source line")
     add("--precision", choices=PRECISIONS, default=PRECISIONS[0], help="default: %(default)s")
+    add("--shard", type=_shard, metavar="K/N", help="do only the Kth of N parts, counted from 1")
     arguments.add_output(parser, "the list or the translations")
     arguments.add_threads(parser)
 
@@ -85,12 +86,15 @@ def rescore(args: Namespace) -> None:
     check_paths([*inputs, *(path for _, path in lms)], args.output)
     if args.base_weights and not args.weights:
         raise MosesplugError("--base-weights needs --weights")
+    if args.shard and not args.source:
+        raise MosesplugError("--shard needs --source, whose lines it shares out")
     from mosesplug.formats.nbest import read_nbest
     from mosesplug.formats.weights import Weights
     from mosesplug.models.ngram import NgramModel
     from mosesplug.models.opening import open_model
     from mosesplug.rescore.checks import Scorer
     from mosesplug.rescore.rescore import Rescorer, best_text, list_text, weighted
+    from mosesplug.rescore.source import Source
 
     base = Weights.read(args.base_weights) if args.base_weights else None
     new_totals = weighted(Weights.read(args.weights), base) if args.weights else None
@@ -102,9 +106,17 @@ def rescore(args: Namespace) -> None:
         raise MosesplugError("these models need --source, the sentences that were translated")
     if args.best and scorers and not new_totals:
         log.warning("without --weights, --best goes by the list's own totals and not by the models")
+    source = Source.shard(args.source, *args.shard) if args.shard else Source.whole(args.source)
     with open_output(args.output) as out:
-        for result in rescorer.run(read_nbest(args.nbest), args.source):
+        for result in rescorer.run(read_nbest(args.nbest, source.ids), source):
             out.write(best_text(result) if args.best else list_text(result))
+
+
+def _shard(text: str) -> tuple[int, int]:
+    number, _, count = text.partition("/")
+    if not (number.isdecimal() and count.isdecimal() and 1 <= int(number) <= int(count)):
+        raise ArgumentTypeError(f"expected K/N with K from 1 to N, such as 2/8, found {text!r}")
+    return int(number), int(count)
 
 
 def _kind_and_path(text: str) -> tuple[str | None, str]:

@@ -7,8 +7,9 @@ from itertools import islice
 import numpy as np
 
 from mosesplug.errors import MosesplugError, StrPath, quote
+from mosesplug.formats.column import Column
 from mosesplug.formats.files import read_parallel
-from mosesplug.kernel.sentences import Links, Segments, Words, find_misfit
+from mosesplug.kernel.sentences import Links, Segments, Words, find_misfit, find_stray_link
 from mosesplug.kernel.struct import Bytes, IntRows
 from mosesplug.kernel.text import (
     read_link_lines,
@@ -22,7 +23,7 @@ CHUNK_LINES = 20_000
 
 
 def _joined(lines: Sequence[bytes]) -> Bytes:
-    return np.frombuffer(b"\n".join(lines), np.uint8)
+    return np.frombuffer(lines.lines if isinstance(lines, Column) else b"\n".join(lines), np.uint8)
 
 
 def parse_words(lines: Sequence[bytes]) -> Words:
@@ -49,19 +50,17 @@ def parse_links(
         raise MosesplugError(message, path, numbers[malformed])
     pairs = pairs[: offsets[-1]]
 
-    lengths = np.empty((len(lines), 2), np.int32)
-    lengths[:, 0], lengths[:, 1] = np.diff(source.offsets), np.diff(target.offsets)
-    limits = lengths.repeat(np.diff(offsets), axis=0)
-    if (pairs >= limits).any():
-        link = (pairs >= limits).any(axis=1).argmax()
+    links = Links(pairs=pairs, offsets=offsets)
+    line, link, *lengths = find_stray_link(links, source, target)
+    if line >= 0:
         raise MosesplugError(
             "link {}-{} is outside its sentence of {} source and {} target words; positions count "
             "from 0, source first, so check that these files belong together and are not "
-            "swapped".format(*pairs[link], *limits[link]),
+            "swapped".format(*pairs[link], *lengths),
             path,
-            numbers[int(np.searchsorted(offsets, link, side="right")) - 1],
+            numbers[line],
         )
-    return Links(pairs=pairs, offsets=offsets)
+    return links
 
 
 @dataclass(frozen=True)

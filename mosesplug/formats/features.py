@@ -4,13 +4,17 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from functools import lru_cache
+from itertools import chain, islice
 
 import numpy as np
 
 from mosesplug.errors import MosesplugError, StrPath, quote
+from mosesplug.formats.column import Column, joined
+from mosesplug.formats.corpus import parse_words
 from mosesplug.formats.files import split_words
-from mosesplug.kernel.struct import DoubleRows
+from mosesplug.kernel.fields import NUMBER
+from mosesplug.kernel.struct import DoubleRows, Keys
 
 Layout = dict[str, int]  # the dense labels in order, each with its number of values
 
@@ -75,11 +79,19 @@ def by_label(layout: Layout, values: Iterable[float]) -> dict[str, list[float]]:
 
 
 def parse_features(
-    fields: Sequence[bytes], layout: Layout | None, path: StrPath, numbers: Sequence[int]
+    fields: Column, layout: Layout | None, path: StrPath, numbers: Sequence[int]
 ) -> Features:
     """Every line must have the dense features of `layout`, or else those of the first line."""
-    if layout is not None and (dense := _parse_alike(fields, layout)) is not None:
+    if layout is None:
+        layout = _parse_each(fields[:1], None, path, numbers).layout
+    if (dense := fields.values(_pattern(tuple(layout.items())))) is not None:
         return Features(layout, dense)
+    return _parse_each(fields, layout, path, numbers)
+
+
+def _parse_each(
+    fields: Column, layout: Layout | None, path: StrPath, numbers: Sequence[int]
+) -> Features:
     rows, sparse = [], []
     for row, text in enumerate(fields):
         try:
@@ -96,44 +108,23 @@ def parse_features(
     return Features(layout or {}, np.array(rows, np.float64), sparse)
 
 
-def _parse_alike(fields: Sequence[bytes], layout: Layout) -> DoubleRows | None:
-    """The usual case, a column at a time. None leaves the lines to the parser that explains."""
-    text = b" | ".join([*fields, b""])
-    tokens, width = text.split(), len(layout) + sum(layout.values()) + 1
-    if (
-        len(tokens) != width * len(fields)
-        or b"_" in text
-        or set(tokens[width - 1 :: width]) != {b"|"}
-    ):
-        return None
-    columns: list[list[bytes]] = []
-    for index, (label, count) in enumerate(layout.items()):
-        start = index + len(columns)
-        if not set(tokens[start::width]) <= {f"{label}=".encode(), f"{label}:".encode()}:
-            return None
-        columns += [tokens[start + k :: width] for k in range(1, count + 1)]
-    try:
-        dense = (
-            np.array([list(map(float, column)) for column in columns]).reshape(-1, len(fields)).T
-        )
-    except ValueError:
-        return None
-    return dense if np.isfinite(dense).all() else None
+@lru_cache
+def _pattern(layout: tuple[tuple[str, int], ...]) -> Keys:
+    keys = parse_words([label.encode() for label, _ in layout]).keys.tolist()
+    tokens = ([key, *[NUMBER] * count] for key, (_, count) in zip(keys, layout, strict=True))
+    return np.array([*chain.from_iterable(tokens)], np.uint64)
 
 
 def describe(layout: Layout) -> str:
     return ", ".join(f"{label} ({count})" for label, count in layout.items()) or "none"
 
 
-def with_feature(
-    fields: Sequence[bytes], layout: Layout, label: str, values: DoubleRows
-) -> list[bytes]:
+def with_feature(fields: Column, layout: Layout, label: str, values: DoubleRows) -> Column:
     """Put a feature at the end of each field, or in its place if `layout` has it."""
-    template = label.encode() + b"=" + b" %.7g" * values.shape[1]
-    texts = [template % tuple(row) for row in values.tolist()]
+    texts = Column.printed(label.encode() + b"=" + b" %.7g" * values.shape[1], values)
     if label not in layout:
-        return [b"%b %b " % (old.rstrip(), text) for old, text in zip(fields, texts, strict=True)]
+        return joined([fields.rstripped(), texts], b" ", b" ")
     old_text = re.compile(
         rb"(?<![^ \t])%b[=:](?:[ \t]+[^ \t]+){%d}" % (label.encode(), layout[label])
     )
-    return [old_text.sub(text, old, 1) for old, text in zip(fields, texts, strict=True)]
+    return Column.of([old_text.sub(text, old, 1) for old, text in zip(fields, texts, strict=True)])

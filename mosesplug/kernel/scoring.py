@@ -40,7 +40,7 @@ def _estimate(estimates: Estimates, key: np.uint64, condition: np.uint64) -> flo
 def _fill_step(
     model: Model, step: np.void, source: np.uint64, target: np.uint64, position: int
 ) -> None:
-    predicted, view = model.predicted, model.predicted.view_index
+    predicted = model.predicted
     step["position"] = position
     step["source"] = look_up(model.sources, source, target)[0]
     step["target"] = look_up(model.targets, source, target)[0]
@@ -60,8 +60,17 @@ def _fill_step(
         step["condition"] = step["source"] if model.sees_source else 0
         sides = pair_key(step["source"], step["target"])
         step["key"] = pair_key(pair_key(step["tuple"], step["seen"]), sides)
-    key = pair_key(source, target) if model.sees_source else view_key(view, source, target)
-    step["estimate"] = _estimate(model.step_estimates, key, source if model.sees_source else key)
+
+
+@inner
+def _estimate_step(session: Session, k: int) -> float:
+    """For tuple k of the phrase pair in hand."""
+    model = session.model
+    source, target = session.tuples.source_keys[k], session.tuples.target_keys[k]
+    if model.sees_source:
+        return _estimate(model.step_estimates, pair_key(source, target), source)
+    key = view_key(model.predicted.view_index, source, target)
+    return _estimate(model.step_estimates, key, key)
 
 
 @inline
@@ -122,7 +131,7 @@ def estimate(session: Session, source: Keys, target: Keys, links: IntRows, score
     clear(scores)
     for k in range(session.tuples.count):
         step = session.steps[session.step_count + k]
-        scores[_PREDICTED] += step["estimate"]
+        scores[_PREDICTED] += _estimate_step(session, k)
         _count_unknown(model, step, scores)
     if model.is_context:
         scores[_POSITION] = model.position_estimate * len(target)
@@ -141,6 +150,8 @@ def prepare(session: Session, start: int, source: Keys, target: Keys, links: Int
     option = session.options[session.option_count]
     option["first_step"], option["in_place"] = session.step_count, tuples.in_place
     option["dropped"] = tuples.count - tuples.in_place
+    for k in range(tuples.in_place, tuples.count):
+        session.steps[session.step_count + k]["estimate"] = _estimate_step(session, k)
     role_score = np.float64(0)
     for s in range(len(source) if model.is_context else 0):
         role_score += context.role_score(model.context, session.context, start + s, tuples.roles[s])

@@ -41,6 +41,18 @@ def links_of(links: Links, sentence: int) -> IntRows:
 
 
 @kernel
+def find_stray_link(links: Links, source: Words, target: Words) -> tuple[int, int, int, int]:
+    """The first link outside its sentence: that sentence or else -1, the link, and the lengths."""
+    for i in range(len(links.offsets) - 1):
+        sources = len(words_of(source, min(i, len(source.offsets) - 2)))  # one may serve all
+        targets = len(words_of(target, i))
+        for link in range(links.offsets[i], links.offsets[i + 1]):
+            if links.pairs[link, 0] >= sources or links.pairs[link, 1] >= targets:
+                return i, link, sources, targets
+    return -1, 0, 0, 0
+
+
+@kernel
 def find_misfit(segments: Segments, targets: Words, covered: Bytes) -> int:
     """The first translation whose phrases do not tile it and the source, or -1."""
     for i in range(len(segments.offsets) - 1):

@@ -73,7 +73,7 @@ STEP = record_type(
     predicted=_i,
     condition=_i,
     seen=_i,
-    estimate=_f,
+    estimate=_f,  # of a dropped step only
 )
 # A phrase pair in its place: `in_place` steps, then `dropped` ones for unaligned source words.
 OPTION = record_type(first_step=_i, in_place=_i, dropped=_i, role_score=_f)

@@ -1,27 +1,41 @@
 """Words, links and segmentations, read straight from bytes."""
 
+import numpy as np
+
 from mosesplug.kernel.jit import inline, inner, kernel
 from mosesplug.kernel.keys import word_key
 from mosesplug.kernel.struct import Bytes, IntRows, Keys, Offsets
 
 _TAB, NEWLINE, SPACE, _DASH, _EQUALS, _ZERO, _NINE = b"\t\n -=09"
 _LARGEST_POSITION = 1 << 30
+_LARGEST_NUMBER = 10**17
+
+
+@inline
+def byte_at(text: Bytes, place: int) -> int:
+    """Numba tests a signed index for being negative, which would double the time of a scan."""
+    return int(np.int64(text[np.uint64(place)]))
+
+
+@inline
+def _is_gap(text: Bytes, place: int) -> bool:
+    return byte_at(text, place) == SPACE or byte_at(text, place) == _TAB
 
 
 @inline
 def next_token(text: Bytes, start: int) -> tuple[int, int]:
     """The bounds of the first token from `start`. As in Moses, only space and tab divide tokens."""
-    while start < len(text) and (text[start] == SPACE or text[start] == _TAB):
+    while start < len(text) and _is_gap(text, start):
         start += 1
     end = start
-    while end < len(text) and text[end] != SPACE and text[end] != _TAB:
+    while end < len(text) and not _is_gap(text, end):
         end += 1
     return start, end
 
 
 @inline
 def line_end(text: Bytes, start: int) -> int:
-    while start < len(text) and text[start] != NEWLINE:
+    while start < len(text) and byte_at(text, start) != NEWLINE:
         start += 1
     return start
 
@@ -59,12 +73,18 @@ def read_word_spans(text: Bytes, spans: IntRows, keys: Keys, offsets: Offsets) -
 
 
 @inline
-def _read_position(text: Bytes, start: int) -> tuple[int, int]:
-    value = 0
-    while start < len(text) and _ZERO <= text[start] <= _NINE:
-        value = min(10 * value + text[start] - _ZERO, _LARGEST_POSITION)
+def read_digits(text: Bytes, start: int, value: int) -> tuple[int, int]:
+    """`value` with the digits from `start` appended to it, and where they end."""
+    while start < len(text) and _ZERO <= byte_at(text, start) <= _NINE:
+        value = 10 * min(value, _LARGEST_NUMBER) + byte_at(text, start) - _ZERO
         start += 1
     return value, start
+
+
+@inline
+def _read_position(text: Bytes, start: int) -> tuple[int, int]:
+    value, end = read_digits(text, start, 0)
+    return min(value, _LARGEST_POSITION), end
 
 
 @kernel

@@ -24,6 +24,7 @@ from mosesplug.moses.decoder import (
     our_features,
 )
 from mosesplug.rescore.rescore import Rescorer
+from mosesplug.rescore.source import Source
 
 TOLERANCE = 0.001
 _PRINTED_ERROR = 1e-5  # relative: Moses adds float32s and prints 6 digits
@@ -56,7 +57,9 @@ def check(ini: Ini, moses: Path, source: StrPath | None, count: int) -> Agreemen
         listing.append("-include-segmentation-in-n-best")
         _run([str(moses), "-f", str(ini.path), "-input-file", str(text), *listing])
         rescorer = Rescorer(dict(models), expects_known_words=source is not None)
-        results = [result for result in rescorer.run(read_nbest(nbest), text) if result]
+        results = [
+            result for result in rescorer.run(read_nbest(nbest), Source.whole(text)) if result
+        ]
 
     differences = dict.fromkeys(models, 0.0)
     for result in results:

@@ -24,6 +24,7 @@ from mosesplug.kernel.struct import Doubles
 from mosesplug.moses.configure import with_models
 from mosesplug.moses.decoder import check_setup, check_unfactored, open_model, our_features
 from mosesplug.rescore.rescore import Rescorer, list_text
+from mosesplug.rescore.source import Source
 
 # These describe Moses' own choice of translation, or change what a list means.
 _UNSUPPORTED = (
@@ -118,7 +119,7 @@ class Wrapper:
                 return
             process = stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE))
             stack.callback(process.kill)
-            for result in rescorer.run(self._lists(process), text):
+            for result in rescorer.run(self._lists(process), Source.whole(text)):
                 if list_out:
                     list_out.write(list_text(result, size))
                 if path != "-":  # as in Moses, a list on standard output replaces the translations

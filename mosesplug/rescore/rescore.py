@@ -1,16 +1,16 @@
 """Adding features to an n-best list and ranking it again, a sentence at a time."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 
 import numpy as np
 
-from mosesplug.errors import MosesplugError, StrPath
+from mosesplug.errors import MosesplugError
+from mosesplug.formats.column import Column, joined
 from mosesplug.formats.corpus import Sentences, parse_segments
 from mosesplug.formats.features import Features, parse_features, with_feature
-from mosesplug.formats.files import read_lines
-from mosesplug.formats.nbest import FEATURES, TOTAL, Hypotheses, join_columns
+from mosesplug.formats.nbest import FEATURES, SEPARATOR, TOTAL, Hypotheses
 from mosesplug.formats.weights import Weights
 from mosesplug.kernel.struct import Doubles
 from mosesplug.models.design import is_our_label
@@ -18,6 +18,7 @@ from mosesplug.models.ngram import NgramModel
 from mosesplug.models.reordering.model import ReorderingModel
 from mosesplug.rescore import checks
 from mosesplug.rescore.checks import Scorer
+from mosesplug.rescore.source import Source
 from mosesplug.threads import in_order
 
 NewTotals = Callable[[Hypotheses, Features], Doubles]  # from the lines as read and new features
@@ -40,9 +41,7 @@ class Rescorer:
     threads: int = 1
     expects_known_words: bool = True
 
-    def run(
-        self, nbest: Iterator[Hypotheses], source: StrPath | None
-    ) -> Iterator[Hypotheses | None]:
+    def run(self, nbest: Iterator[Hypotheses], source: Source) -> Iterator[Hypotheses | None]:
         """An item for each source line, which is None where the list has no entry."""
         parsed = self._parsed(nbest, source)
         if self.scorers and self.expects_known_words:
@@ -65,10 +64,10 @@ class Rescorer:
         return any(isinstance(scorer, ReorderingModel) for scorer in self.scorers.values())
 
     def _parsed(
-        self, nbest: Iterator[Hypotheses], source: StrPath | None
+        self, nbest: Iterator[Hypotheses], source: Source
     ) -> Iterator[tuple[Hypotheses, Sentences] | None]:
         link_count, needs_links = checks.LinkCount(), self.needs_links
-        for line, hypotheses in _with_source(nbest, source):
+        for line, hypotheses in source.beside(nbest):
             if hypotheses is None:
                 yield None
                 continue
@@ -107,14 +106,15 @@ class Rescorer:
             features = parse_features(columns[FEATURES], layout, old.path, old.numbers)
         totals = self.new_totals(old, features)
         end = b" " if len(columns) > TOTAL + 1 else b""
-        columns[TOTAL] = [b" %.7g%b" % (total, end) for total in totals.tolist()]
-        order = np.argsort(-totals, kind="stable").tolist()
-        sorted_columns: list[Sequence[bytes]] = [[column[i] for i in order] for column in columns]
-        return replace(old, columns=sorted_columns, totals=totals[order])
+        columns[TOTAL] = Column.printed(b" %.7g" + end, totals)
+        order = np.argsort(-totals, kind="stable")
+        return replace(old, columns=[column[order] for column in columns], totals=totals[order])
 
 
 def list_text(hypotheses: Hypotheses | None, most: int | None = None) -> bytes:
-    return b"\n".join([*join_columns(hypotheses.columns)[:most], b""]) if hypotheses else b""
+    if hypotheses is None:
+        return b""
+    return joined([column[:most] for column in hypotheses.columns], SEPARATOR, b"\n").text
 
 
 def best_text(hypotheses: Hypotheses | None) -> bytes:
@@ -138,24 +138,3 @@ def _top(hypotheses: Hypotheses, all_: Sentences) -> Sentences:
         hypotheses.path,
         hypotheses.numbers,
     )
-
-
-def _with_source(
-    nbest: Iterator[Hypotheses], source: StrPath | None
-) -> Iterator[tuple[bytes, Hypotheses | None]]:
-    # Only a language model scores without the source, and it asks just whether that is empty.
-    lines = read_lines(source) if source is not None else iter(lambda: b"?", None)
-    count = 0
-    for hypotheses in nbest:
-        for line in islice(lines, hypotheses.sentence + 1 - count):
-            yield line, hypotheses if count == hypotheses.sentence else None
-            count += 1
-        if count <= hypotheses.sentence:
-            raise MosesplugError(
-                f"id {hypotheses.sentence} is past the end of {source}, which has {count} lines; "
-                "give the source that this list translates",
-                hypotheses.path,
-                hypotheses.numbers[0],
-            )
-    if source is not None:
-        yield from ((line, None) for line in lines)
