@@ -11,6 +11,8 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core import event, types
 from numba.core.ccallback import CFunc
+from numba.core.registry import cpu_target
+from numba.core.runtime import rtsys
 from numba.core.types.misc import unliteral
 
 from mosesplug.kernel.cache import KernelCache
@@ -18,7 +20,8 @@ from mosesplug.kernel.cache import KernelCache
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Kernels do not allocate, so they can do without Numba's reference counting.
-_OPTIONS = {"error_model": "numpy", "_nrt": False}
+_COUNTING = {"error_model": "numpy"}  # but `carray`, in the functions that C calls, cannot
+_OPTIONS = {**_COUNTING, "_nrt": False}
 _INNER = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 
@@ -48,8 +51,9 @@ def c_address(signature: Any) -> Callable[[Callable[..., Any]], int]:
     """Compile a kernel that C calls, and give its address."""
 
     def compile_for_c(function: Callable[..., Any]) -> int:
-        compiled = CFunc(function, (signature.args, signature.return_type), {}, _OPTIONS)
+        compiled = CFunc(function, (signature.args, signature.return_type), {}, _COUNTING)
         compiled._cache = KernelCache(function)
+        rtsys.initialize(cpu_target.target_context)  # which loading from the cache would not do
         compiled.compile()
         _C_FUNCTIONS.append(compiled)
         return int(compiled.address)
