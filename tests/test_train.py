@@ -48,9 +48,9 @@ def test_an_interrupted_run_resumes_to_the_same_bytes(train, monkeypatch, tmp_pa
     whole, _ = train("whole")
     save = loop.Trainer._save
 
-    def save_and_die(trainer):
+    def save_and_die(trainer, checkpoint):
         if trainer.progress.updates == 75:
-            save(trainer)
+            save(trainer, checkpoint)
             raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
@@ -65,8 +65,8 @@ def test_an_interrupted_run_resumes_to_the_same_bytes(train, monkeypatch, tmp_pa
     assert not (tmp_path / "model.checkpoint").exists()
 
 
-@pytest.mark.parametrize("batch", [64, 8])  # at 8, one process often has no sentence
-def test_two_processes_match_one(batch, train, corpus_files, tmp_path):
+def test_two_processes_match_one(train, corpus_files, tmp_path):
+    batch = 14  # one to three sentences, so that the second process sometimes has none
     options = ["--dropout", 0, "--epochs", 1, "--batch", batch, "--learning-rate", 0.001]
     alone, _ = train("alone", *options)
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2"]

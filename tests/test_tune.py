@@ -48,6 +48,15 @@ def write_task(directory, seed, sparse=False, noise=3):
     return nbest, samples.write_lines(directory / f"{seed}.reference", references)
 
 
+def test_a_feature_that_seldom_varies_gets_no_wild_weight(tmp_path):
+    nbest, reference = write_task(tmp_path, 1)
+    lines = nbest.read_text().splitlines()
+    rare = [line.replace("Same0= 7", f"Same0= {7 + (i == 25)}") for i, line in enumerate(lines)]
+    tuning = TuningSet.read(read_nbest(samples.write_lines(nbest, rare)), [reference])
+    # Its plain deviation is 0.03. It counts as if it varied on one line in twenty.
+    assert tuning.spreads[3] == pytest.approx(0.05**0.5, rel=0.05)
+
+
 def test_line_search_equals_trying_every_step(tmp_path):
     nbest, reference = write_task(tmp_path, 1)
     samples.write_lines(nbest, nbest.read_text().splitlines()[:100])
