@@ -6,7 +6,6 @@ MOSES_ROOT names a Moses with the adapter. STOCK_MOSES names a decoder without, 
 import os
 import re
 import shutil
-import statistics
 import subprocess
 import time
 from collections.abc import Callable, Sequence
@@ -25,10 +24,12 @@ from harness import (
 )
 
 from mosesplug.formats.files import read_lines
+from mosesplug.formats.ini import Ini
+from mosesplug.formats.weights import Weights
 from mosesplug.moses.decoder import find_moses
 
 RUNS = 3
-TIMED_SENTENCES = 300
+TIMED_SENTENCES = 200
 # The baselines had up to 7 rounds at this pop limit. Starting from their weights, fewer will do.
 ROUNDS = 5
 RESTARTS = 2  # with mert-moses.pl's 20, `mert` takes most of the time
@@ -81,6 +82,12 @@ def _cpu_seconds(process: int) -> float:
     return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
+def milliseconds(system: System, ini: Path, *switches: str) -> float:
+    return decode(
+        system, ini, "timed", [*FULL_SEARCH, *switches], None, TIMED_SENTENCES
+    ).milliseconds
+
+
 def test_bleu(system: System, ini: Path, name: str, decoder: Path | None = None) -> float:
     def measure() -> float:
         return system.bleu(decode(system, ini, name, FULL_SEARCH, decoder).translations)
@@ -93,6 +100,21 @@ def configured(system: System) -> Path:
     model = system.default_model()
     system.mosesplug("moses", "configure", system.ini, "--model", model, "--output", ini)
     return ini
+
+
+def with_list_weights(system: System, name: str, nbest: Path, ini: Path, seed: int = 1) -> Path:
+    """The ini with the weights that `tune` finds on a rescored dev list."""
+    path = system.work / f"{name}{seed}.ini"
+    if not path.exists():
+        weights = Weights.read(system.tuned(nbest, system.target("dev"), seed))
+        new = Ini.read(ini).without_weights(weights.values).adding("weight", weights.lines())
+        write_lines(path, new.text().splitlines())
+    return path
+
+
+def tuned_on_list(system: System, seed: int = 1) -> Path:
+    nbest = system.rescored("context", "dev", "--model", system.default_model())
+    return with_list_weights(system, "listed", nbest, configured(system), seed)
 
 
 def tuned(system: System, name: str, decoder: Path, ini: Path, *options: object) -> Path:
@@ -141,27 +163,6 @@ def mira(system: System) -> dict[str, str]:
     return {"Tuned with --batch-mira, one run": f"{test_bleu(system, ini, 'mira'):.2f}"}
 
 
-def speed(system: System) -> dict[str, str]:
-    """One thread and nothing beside it. The two decoders take turns, and medians are given."""
-    inis = {"alone": system.ini, "ours": tuned_by_mert(system, configured(system), 1)}
-    timed = partial(decode, system, name="timed", sentences=TIMED_SENTENCES)
-    runs = [[timed(ini, switches=FULL_SEARCH) for ini in inis.values()] for _ in range(3)]
-    alone, ours = (statistics.median(turn[i].milliseconds for turn in runs) for i in (0, 1))
-    added = statistics.median(second.load_seconds - first.load_seconds for first, second in runs)
-    quick = decode(system, inis["ours"], "quick", NARROW_SEARCH)
-
-    def beside_moses(milliseconds: float) -> str:
-        return f"{milliseconds:.1f} ({milliseconds / alone:.2f}x)"
-
-    return {
-        "Moses alone, ms a sentence": f"{alone:.1f}",
-        "With the model": beside_moses(ours),
-        "The same at pop limit 100": beside_moses(quick.milliseconds),
-        "BLEU at pop limit 100": f"{system.bleu(quick.translations):.2f}",
-        "Seconds added to loading": f"{added:.1f}",
-    }
-
-
 def sameness(system: System) -> dict[str, str]:
     ini = tuned_by_mert(system, configured(system), 1)
     table = system.work / "probing"
@@ -197,7 +198,7 @@ def wrapper(system: System) -> dict[str, str]:
     return {"Tuned by mert-moses.pl through `moses wrap`, one run": f"{bleu:.2f}"}
 
 
-PARTS = {part.__name__: part for part in (quality, mira, speed, sameness, wrapper)}
+PARTS = {part.__name__: part for part in (quality, mira, sameness, wrapper)}
 
 if __name__ == "__main__":
     systems, parts = parse_arguments(__doc__, *PARTS)

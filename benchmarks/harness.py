@@ -8,7 +8,7 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -104,7 +104,8 @@ class System:
         return self.once(f"{name}.minutes", measure)
 
     def default_model(self) -> Path:
-        self.train("context", threads=CORES)
+        if not self.model("context").exists():
+            self.train("context", threads=CORES)
         return self.model("context")
 
     def rescored(self, name: str, part: str, *options: object) -> Path:
@@ -113,6 +114,10 @@ class System:
             inputs = ["--source", self.source(part), "--nbest", self.nbest(part)]
             self.mosesplug("rescore", *inputs, *options, "--output", path)
         return path
+
+    def plain_nbest(self, part: str) -> Path:
+        path = self.work / f"{part}.nbest"
+        return path if path.exists() else write_lines(path, read_lines(self.nbest(part)))
 
     def bleu(self, translations: Path, part: str = "test") -> float:
         return corpus_bleu(translations, self.target(part))
@@ -153,6 +158,12 @@ def parse_arguments(description: str | None, *parts: str) -> tuple[list[System],
             parser.error(f"no benchmark system at {system.data}")
         system.work.mkdir(parents=True, exist_ok=True)
     return systems, list(args.parts)
+
+
+def in_turns(jobs: Mapping[str, Callable[[], float]], turns: int = 3) -> dict[str, float]:
+    """The median of each job's figures. Taking turns spreads the machine's moods over them all."""
+    figures = [[job() for job in jobs.values()] for _ in range(turns)]
+    return dict(zip(jobs, map(statistics.median, zip(*figures, strict=True)), strict=True))
 
 
 def corpus_options(files: Sequence[Path]) -> list[object]:

@@ -2,15 +2,24 @@
 
 import gzip
 import re
-import statistics
 from functools import partial
 from pathlib import Path
 
-from decoding import FULL_SEARCH, RUNS, TIMED_SENTENCES, decode, mert_options, test_bleu, tuned
+from decoding import (
+    RUNS,
+    decode,
+    mert_options,
+    milliseconds,
+    test_bleu,
+    tuned,
+    tuned_on_list,
+    with_list_weights,
+)
 from harness import (
     CORES,
     System,
     corpus_options,
+    in_turns,
     mean_of,
     parse_arguments,
     report,
@@ -21,7 +30,6 @@ from harness import (
 
 from mosesplug.formats.files import read_lines
 from mosesplug.formats.ini import Ini
-from mosesplug.formats.weights import Weights
 from mosesplug.moses.decoder import find_moses, reordering_tables
 from mosesplug.rescore.evaluate import evaluate
 
@@ -115,14 +123,8 @@ def table3(system: System) -> None:
 
     types = (MSD, SOURCE_ONLY, None, MSLR)
     inis = dict(zip(types, side_by_side(whole_table_weights, types), strict=True))
-    kong = dict(
-        zip(
-            (MSD, MSLR, SOURCE_ONLY),
-            side_by_side(lambda t: trained(system, "kong2017", t)[0], (MSD, MSLR, SOURCE_ONLY)),
-            strict=True,
-        )
-    )
-    jobs = [(SOURCE_ONLY, "whole", 1.0), (SOURCE_ONLY, "margin", 0.6), (MSD, "whole", 1.0)]
+    kong = {type_: trained(system, "kong2017", type_)[0] for type_ in (MSD, MSLR)}
+    jobs = [(SOURCE_ONLY, "whole", 1.0), (MSD, "whole", 1.0)]
     jobs += [(MSD, "margin", keep) for keep in SHARES] + [(MSLR, "whole", 1.0)]
     jobs += [(MSLR, by, keep) for keep in SHARES for by in ("margin", "count", "random", "loss")]
 
@@ -180,22 +182,17 @@ def live(system: System) -> dict[str, str]:
 
 def together(system: System) -> dict[str, str]:
     """In Moses, with weights from one run of `tune` on the rescored dev list."""
-    context, sentence = system.default_model(), trained(system, "sentence")[0]
-
-    def bleu(name: str, *models: Path) -> str:
-        nbest = system.rescored(name, "dev", "--model", *models)
-        if sentence in models:
-            lines = (_TABLE_VALUES.sub(b"", line) for line in read_lines(nbest))
-            nbest = write_lines(nbest, lines)
-        weights = Weights.read(system.tuned(nbest, system.target("dev"), 1))
-        ini = Ini.read(live_ini(system, name, *models)).without_weights(weights.values)
-        ini = ini.adding("weight", weights.lines())
-        path = write_lines(system.work / f"{name}.ini", ini.text().splitlines())
-        return f"{test_bleu(system, path, name):.2f}"
-
+    models = system.default_model(), trained(system, "sentence")[0]
+    nbest = system.rescored("together", "dev", "--model", *models)
+    write_lines(nbest, (_TABLE_VALUES.sub(b"", line) for line in read_lines(nbest)))
+    inis = {
+        "listed1": tuned_on_list(system),
+        "together": with_list_weights(system, "together", nbest, live_ini(system, "both", *models)),
+    }
+    table, ours = side_by_side(lambda name: test_bleu(system, inis[name], name), inis)
     return {
-        "The context model with the table": bleu("context", context),
-        "The context model with live `sentence`": bleu("together", context, sentence),
+        "The context model with the table": f"{table:.2f}",
+        "With the live feature": f"{ours:.2f}",
     }
 
 
@@ -215,18 +212,14 @@ def costs(system: System) -> dict[str, str]:
         output = ["--threads", CORES, "--output", system.work / "timed.gz"]
         cost = system.mosesplug("reordering", "filter", *rules(system, MSLR), *options, *output)
         results[f"{name}: seconds, peak MB"] = f"{cost.seconds:.0f}, {cost.megabytes:.0f}"
-    inis = [
-        system.ini,
-        tuned_once(
-            system, "sentence", live_ini(system, "sentence", trained(system, "sentence")[0])
-        ),
-    ]
-    timed = partial(
-        decode, system, name="timed", switches=FULL_SEARCH, sentences=TIMED_SENTENCES // 2
+    ini = tuned_once(
+        system, "sentence", live_ini(system, "sentence", trained(system, "sentence")[0])
     )
-    turns = [[timed(ini).milliseconds for ini in inis] for _ in range(3)]
-    table, ours = map(statistics.median, zip(*turns, strict=True))
-    return results | {"Decoding time, live against the table": f"{ours / table:.2f}x"}
+    jobs = {"table": system.ini, "live": ini}
+    times = in_turns({name: partial(milliseconds, system, ini) for name, ini in jobs.items()})
+    return results | {
+        "Decoding time, live against the table": f"{times['live'] / times['table']:.2f}x"
+    }
 
 
 def sameness(system: System) -> dict[str, str]:

@@ -3,9 +3,8 @@
 from pathlib import Path
 
 import numpy as np
-from harness import CORES, System, mean_of, parse_arguments, report_by_system, write_lines
+from harness import CORES, System, mean_of, parse_arguments, report_by_system
 
-from mosesplug.formats.files import read_lines
 from mosesplug.formats.nbest import read_nbest
 
 RUNS = 3
@@ -22,21 +21,6 @@ def quality(system: System) -> dict[str, str]:
         "Moses alone": f"{system.bleu(system.reranked(system.nbest('test'), None)):.2f}",
         "Rescored": mean_of(system.tuned_bleus(dev, test, RUNS)),
     }
-
-
-def speed(system: System) -> dict[str, str]:
-    """Whole commands, start-up included. The median of three runs."""
-    plain = write_lines(system.work / "test.nbest", read_lines(system.nbest("test")))
-    hypotheses = sum(1 for _ in read_lines(plain))
-    command = ["rescore", "--model", system.default_model(), "--source", system.source("test")]
-    command += ["--nbest", plain, "--output", system.work / "timed.nbest"]
-    rows = {}
-    for threads in sorted({1, CORES}):
-        costs = [system.mosesplug(*command, "--threads", threads) for _ in range(3)]
-        rate = hypotheses / np.median([cost.seconds for cost in costs])
-        rows[f"Hypotheses a second, --threads {threads}"] = f"{round(rate, -2):,.0f}"
-        rows[f"Peak MB, --threads {threads}"] = f"{max(cost.megabytes for cost in costs):.0f}"
-    return rows
 
 
 def accuracy(system: System) -> dict[str, str]:
@@ -59,7 +43,7 @@ def accuracy(system: System) -> dict[str, str]:
     }
 
 
-PARTS = {"training": training, "quality": quality, "speed": speed, "accuracy": accuracy}
+PARTS = {"training": training, "quality": quality, "accuracy": accuracy}
 
 if __name__ == "__main__":
     systems, parts = parse_arguments(__doc__, *PARTS)

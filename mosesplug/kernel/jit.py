@@ -51,7 +51,7 @@ def c_address(signature: Any) -> Callable[[Callable[..., Any]], int]:
     """Compile a kernel that C calls, and give its address."""
 
     def compile_for_c(function: Callable[..., Any]) -> int:
-        compiled = CFunc(function, (signature.args, signature.return_type), {}, _COUNTING)
+        compiled: Any = CFunc(function, (signature.args, signature.return_type), {}, _COUNTING)
         compiled._cache = KernelCache(function)
         rtsys.initialize(cpu_target.target_context)  # which loading from the cache would not do
         compiled.compile()

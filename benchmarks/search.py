@@ -1,0 +1,109 @@
+"""Decoding time and BLEU: Moses alone, with its operation sequence model, and with ours."""
+
+import logging
+import statistics
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from decoding import (
+    FULL_SEARCH,
+    TIMED_SENTENCES,
+    decode,
+    mert_options,
+    milliseconds,
+    tuned,
+    tuned_on_list,
+)
+from harness import System, in_turns, write_lines
+
+from mosesplug.formats.files import read_lines
+from mosesplug.formats.ini import Ini
+from mosesplug.moses.decoder import find_moses
+
+ALONE, OSM, OURS = "Moses alone", "With its operation sequence model", "With mosesplug"
+POP_LIMITS = (10, 30, 100, 300, 1000)
+_OSM_WEIGHTS = "OpSequenceModel0= 0.08 -0.02 0.02 -0.001 0.03"  # train-model.perl's
+
+
+def _with_osm(system: System) -> Path:
+    directory, stem = system.work / "osm", system.work / "corpus"
+
+    def train() -> float:
+        for side, path in zip(("f", "e", "align"), system.corpus, strict=True):
+            write_lines(stem.with_suffix(f".{side}"), read_lines(path))
+        root = find_moses().parent.parent
+        return system.run(
+            *(root / "scripts/OSM/OSM-Train.perl", "--moses-src-dir", root, "--order", 5),
+            *("--corpus-f", f"{stem}.f", "--corpus-e", f"{stem}.e", "--alignment", f"{stem}.align"),
+            *("--out-dir", directory, "--lmplz", f"{root}/bin/lmplz -S 1G"),
+        ).seconds
+
+    system.once("osm.seconds", train)
+    line = f"OpSequenceModel name=OpSequenceModel0 num-features=5 path={directory}/operationLM.bin"
+    ini = Ini.read(system.ini).adding("feature", [line]).adding("weight", [_OSM_WEIGHTS])
+    path = write_lines(system.work / "osm.ini", ini.text().splitlines())
+    return tuned(system, "osm-mert", find_moses(), path, *mert_options(1))
+
+
+def _inis(system: System) -> dict[str, Path]:
+    if not find_moses().with_name("generateSequences").exists():
+        logging.warning("skipping the operation sequence model: no bin/generateSequences")
+        return {ALONE: system.ini, OURS: tuned_on_list(system)}
+    return {ALONE: system.ini, OSM: _with_osm(system), OURS: tuned_on_list(system)}
+
+
+def decoding(system: System) -> dict[str, str]:
+    inis = _inis(system)
+    timed = partial(decode, system, name="timed", switches=FULL_SEARCH, sentences=TIMED_SENTENCES)
+    turns = [{name: timed(ini) for name, ini in inis.items()} for _ in range(3)]
+    times = {name: statistics.median(turn[name].milliseconds for turn in turns) for name in inis}
+    added = statistics.median(turn[OURS].load_seconds - turn[ALONE].load_seconds for turn in turns)
+    rows = {f"{name}, ms": f"{t:.1f} ({t / times[ALONE]:.2f}x)" for name, t in times.items()}
+    return rows | {"Seconds added to loading": f"{added:.2f}"}
+
+
+def two_threads(system: System) -> dict[str, str]:
+    ini = tuned_on_list(system)
+    times = in_turns({n: partial(milliseconds, system, ini, "-threads", n) for n in ("1", "2")})
+    return {"Throughput of two threads against one": f"{times['1'] / times['2']:.2f}x"}
+
+
+def _curves(system: System) -> dict[str, list[list[float]]]:
+    """Milliseconds a sentence and BLEU, on the whole test set, at each pop limit."""
+    inis = _inis(system)
+
+    def point(name: str, limit: int) -> list[float]:
+        run = decode(system, inis[name], "curve", ["-cube-pruning-pop-limit", str(limit)])
+        return [run.milliseconds, system.bleu(run.translations)]
+
+    return system.once("curves", lambda: {k: [point(k, n) for n in POP_LIMITS] for k in inis})
+
+
+def pop_limits(system: System) -> dict[str, str]:
+    curves = _curves(system)
+    full_time = curves[ALONE][-1][0]
+    return {
+        f"{name}, pop limit {limit}": f"BLEU {bleu:.2f} in {time / full_time:.2f}x"
+        for name, points in curves.items()
+        for limit, (time, bleu) in zip(POP_LIMITS, points, strict=True)
+    }
+
+
+def plot(systems: Sequence[System], path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(4.5 * len(systems), 3.6), layout="constrained")
+    for axes, system in zip(
+        figure.subplots(1, len(systems), squeeze=False)[0], systems, strict=True
+    ):
+        for name, points in _curves(system).items():
+            axes.plot(*zip(*points, strict=True), marker="o", label=name)
+            for limit, (time, bleu) in zip(POP_LIMITS, points, strict=True):
+                place = {"xytext": (3, -10), "textcoords": "offset points"}
+                axes.annotate(str(limit), (time, bleu), fontsize=7, **place)
+        axes.set(title=system.pair, xscale="log", xlabel="ms a sentence", ylabel="Test BLEU")
+        axes.xaxis.set_major_formatter("{x:g}")
+        axes.margins(0.1)
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=3)
+    figure.savefig(path, dpi=110)
