@@ -107,7 +107,7 @@ def with_list_weights(system: System, name: str, nbest: Path, ini: Path, seed: i
     path = system.work / f"{name}{seed}.ini"
     if not path.exists():
         weights = Weights.read(system.tuned(nbest, system.target("dev"), seed))
-        new = Ini.read(ini).without_weights(weights.values).adding("weight", weights.lines())
+        new = weights.put_in(Ini.read(ini))
         write_lines(path, new.text().splitlines())
     return path
 

@@ -14,10 +14,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-from sacrebleu.metrics import BLEU
 from tabulate import tabulate
 
 from mosesplug.formats.files import open_output, read_lines
+from mosesplug.rescore.evaluate import corpus_bleu
 
 PAIRS = ("en-de", "ja-en")
 CORES = len(os.sched_getaffinity(0))
@@ -120,7 +120,7 @@ class System:
         return path if path.exists() else write_lines(path, read_lines(self.nbest(part)))
 
     def bleu(self, translations: Path, part: str = "test") -> float:
-        return corpus_bleu(translations, self.target(part))
+        return corpus_bleu([self.target(part)], translations)
 
     def reranked(self, nbest: Path, weights: Path | None) -> Path:
         """The best translations of a list whose ids have no gaps."""
@@ -168,13 +168,6 @@ def in_turns(jobs: Mapping[str, Callable[[], float]], turns: int = 3) -> dict[st
 
 def corpus_options(files: Sequence[Path]) -> list[object]:
     return ["--source", files[0], "--target", files[1], "--alignment", files[2]]
-
-
-def corpus_bleu(translations: Path, reference: Path) -> float:
-    ours, theirs = ([line.decode() for line in read_lines(p)] for p in (translations, reference))
-    if len(ours) != len(theirs):
-        raise SystemExit(f"{translations} has {len(ours)} lines, not {len(theirs)}")
-    return float(BLEU(tokenize="none", force=True).corpus_score(ours, [theirs]).score)
 
 
 def write_lines(path: Path, lines: Iterable[bytes]) -> Path:

@@ -15,9 +15,10 @@ from pathlib import Path
 
 from harness import System, in_turns, write_lines
 
-from mosesplug.formats.corpus import Corpus, Sentences
+from mosesplug.formats.corpus import Corpus
 from mosesplug.formats.files import read_lines
 from mosesplug.formats.nbest import read_nbest
+from mosesplug.formats.sentences import Sentences
 from mosesplug.models.stored import StoredModel
 from mosesplug.models.summary import summarise
 

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from harness import (
     System,
-    corpus_bleu,
     parse_arguments,
     report_by_system,
     side_by_side,
@@ -18,6 +17,7 @@ from mosesplug.formats.files import read_lines
 from mosesplug.formats.nbest import read_nbest
 from mosesplug.formats.weights import Weights
 from mosesplug.moses.decoder import find_moses
+from mosesplug.rescore.evaluate import corpus_bleu
 
 SEEDS = (1, 2, 3)
 METHODS = ("mert", "mira")
@@ -51,7 +51,7 @@ def methods(system: System) -> dict[str, str]:
     def held_out(method: str, parity: int, seed: int) -> float:
         weights = system.tuned(*halves[parity], seed, "--method", method)
         nbest, reference = halves[1 - parity]
-        return corpus_bleu(system.reranked(nbest, weights), reference)
+        return corpus_bleu([reference], system.reranked(nbest, weights))
 
     rows = {}
     for method in METHODS:

@@ -7,7 +7,9 @@ from cffi import FFI
 _HERE = Path(__file__).parent
 
 _SHARED = """
-struct mosesplug_session { mosesplug_api kernels; mosesplug_session *data; };
+struct mosesplug_session {
+    mosesplug_api kernels; mosesplug_session *data; size_t features; int skips;
+};
 void mosesplug_set_message(const char *text);
 
 extern "Python" {

@@ -2,6 +2,7 @@
  * cffi pastes this file into the source that it generates. */
 #include <signal.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "mosesplug.h"
 
@@ -11,6 +12,8 @@ enum { FULL = 2, INVALID = 3 }; /* as in mosesplug/kernel/session.py */
 struct mosesplug_session {
   mosesplug_api kernels;
   mosesplug_session *data;
+  size_t features;
+  int skips; /* the sentence is past a limit, so the rest of it scores 0 */
 };
 
 /* Python functions. cffi defines them, and each takes the GIL. */
@@ -39,32 +42,48 @@ static int32_t explained(int32_t status) {
 }
 
 /* A kernel that lacks room has changed nothing, so it is simply called again. */
-#define CALL_WITH_ROOM(kernel, ...)                                              \
-  int32_t status;                                                                \
-  while ((status = session->kernels.kernel(session->data, __VA_ARGS__)) == FULL) \
-    if (grow_session(session) != MOSESPLUG_OK) return 0;                         \
-  return explained(status)
+#define CALL_WITH_ROOM(kernel, ...)                                                \
+  while (!session->skips) {                                                        \
+    int32_t status = session->kernels.kernel(session->data, __VA_ARGS__);          \
+    if (status != FULL) return explained(status);                                  \
+    if (grow_session(session) != MOSESPLUG_OK) return 0;                           \
+  }
 
 static int32_t estimate(mosesplug_session *session, const mosesplug_phrase *phrase, double *scores) {
+  const int skipped = session->skips;
   CALL_WITH_ROOM(estimate, phrase, scores);
+  session->skips = skipped; /* an outsize phrase says nothing of the sentence */
+  memset(scores, 0, session->features * sizeof *scores);
+  return MOSESPLUG_OK;
 }
 
 static int32_t begin(mosesplug_session *session, const char *source, int64_t size,
                      mosesplug_state *state) {
+  session->skips = 0;
   CALL_WITH_ROOM(begin, source, size, state);
+  *state = (mosesplug_state){0};
+  return MOSESPLUG_OK;
 }
 
 static int32_t prepare(mosesplug_session *session, const mosesplug_phrase *phrase, int64_t start,
                        int64_t *option) {
   CALL_WITH_ROOM(prepare, phrase, start, option);
+  *option = 0;
+  return MOSESPLUG_OK;
 }
 
 static int32_t extend(mosesplug_session *session, const mosesplug_state *state, int64_t option,
                       int32_t last, double *scores, mosesplug_state *after) {
   CALL_WITH_ROOM(extend, state, option, last, scores, after);
+  *after = (mosesplug_state){0};
+  memset(scores, 0, session->features * sizeof *scores);
+  return MOSESPLUG_OK;
 }
 
-static int32_t end(mosesplug_session *session) { return session->kernels.end(session->data); }
+static int32_t end(mosesplug_session *session) {
+  session->skips = 0;
+  return session->kernels.end(session->data);
+}
 
 /* Left to cffi, Python would take its packages from the first python3 on PATH. */
 static PyStatus start_python(const char *python) {

@@ -11,7 +11,7 @@ import samples
 from hypothesis import settings
 
 from mosesplug.cli import main
-from mosesplug.moses.decoder import find_moses
+from mosesplug.moses.decoder import find_moses, has_adapter
 from mosesplug.moses.libraries import SOURCES, libraries
 
 settings.register_profile(
@@ -135,8 +135,7 @@ def moses():
 
 @pytest.fixture(scope="session")
 def plugged_moses(moses):
-    usage = subprocess.run([moses], capture_output=True, text=True, check=False)
-    if "MosesPlug" not in usage.stdout + usage.stderr:
+    if not has_adapter(moses):
         pytest.skip("this Moses has no adapter: run `mosesplug moses install` and rebuild it")
     return moses
 

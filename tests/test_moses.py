@@ -200,3 +200,31 @@ def test_wrapper_adds_its_scores_and_sorts(moses, system, wrapped, tmp_path):
 def test_mert_moses_tunes_through_the_wrapper(moses, wrapped, tmp_path):
     tuned = mert_moses(moses, *wrapped, tmp_path)
     assert len(moses_output(wrapped[0], tuned, SOURCES).splitlines()) == len(SOURCES)
+
+
+def test_wrapper_can_search_with_other_weights(moses, system, trained, cli, tmp_path):
+    options = ["--model", trained(), "--hypotheses", 20, "--search-weights", system]
+    cli("moses", "wrap", system, *options, "--output", tmp_path)
+    listing, sources = ["-n-best-list", "-", 20, "distinct"], [*SOURCES[:3], "unheard-of"]
+    overwrite = ["-weight-overwrite", "LM0= 0 Context0= 1 0 0 0"]
+    wrapped = moses_output(
+        tmp_path / "decoder", tmp_path / "moses.ini", sources, *listing, *overwrite
+    )
+    plain = moses_output(moses, system, sources, *listing).splitlines()
+    old_totals = {tuple(f[:2]): float(f[3]) for f in (line.split("|||") for line in plain)}
+    assert len(wrapped.splitlines()) == len(old_totals)
+    for line in wrapped.splitlines():
+        fields, values = line.split("|||"), features_of(line)
+        expected = old_totals[tuple(fields[:2])] - 0.2 * values["LM0"][0] + values["Context0"][0]
+        assert float(fields[3]) == pytest.approx(expected, abs=0.002)
+
+
+def test_one_very_long_sentence_stops_neither_route(plugged_moses, plugged, wrapped):
+    sources = [SOURCES[0], "the " * 1001, SOURCES[1]]
+    narrow = [*SEARCH, "-cube-pruning-pop-limit", 2, "-distortion-limit", 0]
+    for decoder, ini in ((plugged_moses, plugged), wrapped):
+        done = run_moses(decoder, ini, sources, *narrow)
+        first, long_one, last = done.stdout.splitlines()
+        assert [first, last] == moses_output(decoder, ini, SOURCES[:2], *narrow).splitlines()
+        assert len(long_one.split()) >= 1001
+        assert "(1 so far)" in done.stderr

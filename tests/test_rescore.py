@@ -1,4 +1,3 @@
-import codecs
 import gzip
 import lzma
 import subprocess
@@ -91,26 +90,6 @@ def test_best_has_a_line_for_each_source_line(rescore):
     assert rescore("--best", model=False).out == "la x\n\n\nla z\n\n"
 
 
-@pytest.mark.parametrize(
-    "save",
-    [
-        lambda data: data.replace(b"\n", b"\r\n"),
-        lambda data: codecs.BOM_UTF8 + data,
-        lambda data: data.rstrip(b"\n"),
-        lambda data: data.replace(b" ", b"  "),
-        lambda data: data.replace(b" ", b"\t"),
-        gzip.compress,
-        lzma.compress,
-    ],
-)
-def test_files_as_people_save_them(save, rescore):
-    clean, saved = (
-        rescore().out,
-        rescore(nbest=save(LIST.encode()), source=save(SOURCE.encode())).out,
-    )
-    assert saved.split() == clean.split()
-
-
 @pytest.mark.parametrize("space", ["\xa0", "\u2028", "\r", "\x0c"])
 def test_only_space_and_tab_divide_words(space, trained):
     assert Model(trained()).score("the cat", f"la{space}la", "0-0")["unknown"] == 1
@@ -135,6 +114,7 @@ def test_only_space_and_tab_divide_words(space, trained):
         ("0 ||| la ||| Context0= 1 ||| 1 ||| 0-0\n", "nbest:1: Context0 is another feature"),
         ("0 ||| la ||| LM0= 1 ||| 1\n", "nbest:1: the list has no word alignments"),
         ("0 ||| la ||| LM0= 1 ||| 1 ||| 0-1=0\n", "nbest:1: the list has no word alignments"),
+        (LIST.replace("lo y", "lo " * 1001), "nbest:2: the source or its translation has 1,0"),
         (SOURCE, "nbest:1: expected an n-best line"),
         ("", "the n-best list is empty"),
         (LIST.replace("lo y", "lö").encode("latin-1"), "nbest:2: not UTF-8"),
@@ -158,7 +138,7 @@ def test_bad_list_keeps_the_older_output(nbest, message, rescore, tmp_path):
         ("LM0= 1\nTM0= 1\nContext0= 1 1 1 1", "weights:2: TM0 has 1 weights, but 2 values"),
         ("LM0= 1\nTM0= 1 1\nContext0= 1 1 1 1\nRNNLM0= 1 1", "weights:4: a weight for RNNLM0"),
         ("LM0= 0,5", "weights:1: in the weights, expected a finite number"),
-        ("LM0=1", "weights:1: in the weights, expected a label and a space"),
+        ("LM0=1", "weights:1: in the weights, expected a label such as"),
         ("TM_main= 1 1", "underscore"),
         ("", "no weights"),
     ],

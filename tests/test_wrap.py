@@ -63,8 +63,7 @@ def test_failures_come_through(script, status, decoder, tmp_path):
     ("switches", "message"),
     [
         (["-inputtype", 2], "lattices"),
-        (["-input-factors", 0, 1], "only the factor that the model reads"),
-        (["-output-factors", 1], "only the factor that the model reads"),
+        (["-output-factors", 1], "output-factor=0 is not among the [output-factors]"),
         (["-mbr"], "cannot honour -minimum-bayes-risk"),
         (["-weight-overwrite", "Context0= 1"], "Context0 has 1 weights"),
     ],

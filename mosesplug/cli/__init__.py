@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 
 from mosesplug import __version__
-from mosesplug.cli import lists, models, moses, reordering
+from mosesplug.cli import improve, lists, models, moses, reordering
 from mosesplug.errors import MosesplugError, explain
 
 
@@ -20,7 +20,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"mosesplug {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for group in (models, lists, reordering, moses):
+    for group in (improve, models, lists, reordering, moses):
         group.add_commands(commands)
     return parser
 

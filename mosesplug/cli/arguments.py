@@ -40,7 +40,7 @@ def add_group(parent: Commands, name: str, summary: str, first: str) -> Commands
 
 
 def check_training_extra() -> None:
-    if not (find_spec("torch") and find_spec("tqdm")):
+    if not find_spec("torch"):
         raise MosesplugError(
             "training needs PyTorch; install mosesplug again with its [train] extra"
         )
@@ -71,6 +71,18 @@ def add_files(
     """Takes `--flag A B` and `--flag A --flag B` alike."""
     parser.add_argument(
         flag, metavar=metavar, nargs="+", action="extend", default=[], required=required, help=help_
+    )
+
+
+def add_corpus(parser: argparse.ArgumentParser, required: bool) -> None:
+    parser.add_argument("--source", required=required, metavar="F", help="tokenised sentences")
+    parser.add_argument("--target", required=True, metavar="E", help="their translations")
+    parser.add_argument("--alignment", required=required, metavar="A", help="links such as 0-0 1-2")
+
+
+def add_moses(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--moses", metavar="PATH", help="default: $MOSES_ROOT/bin/moses, or on PATH"
     )
 
 

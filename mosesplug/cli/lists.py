@@ -2,12 +2,13 @@
 
 import logging
 from argparse import ArgumentTypeError, Namespace
+from pathlib import Path
 
 from mosesplug.cli import arguments
 from mosesplug.cli.arguments import Commands, add_command, add_files
 from mosesplug.errors import MosesplugError
 from mosesplug.formats.files import check_paths, open_output
-from mosesplug.models.design import PAPER_KINDS, PRECISIONS, distinct_labels
+from mosesplug.models.design import PAPER_KINDS, PRECISIONS
 
 log = logging.getLogger(__name__)
 
@@ -74,8 +75,23 @@ def add_commands(commands: Commands) -> None:
         default="none",
         help="for BLEU (default: none, as the text is tokenised)",
     )
+    parser.add_argument("--report", metavar="HTML", help="also write a page that shows the changes")
+    parser.add_argument("--source", metavar="F", help="to show in the report")
+    parser.add_argument("--weights", metavar="W", help="to show in the report")
     arguments.add_output(parser, "the table")
     arguments.add_seed(parser)
+    arguments.add_threads(parser)
+
+    example = "explain --model en-de.model --source test.en --nbest test.nbest --sentence 7"
+    parser = add_command(commands, "explain", explain, example)
+    add_files(parser, "--model", "MODEL", "weight files")
+    add = parser.add_argument
+    add("--source", required=True, metavar="F", help="the sentences that were translated")
+    add("--nbest", required=True, metavar="LIST", help="made with -print-alignment-info-in-n-best")
+    add("--sentence", required=True, type=arguments.natural, metavar="N", help="its id, from 0")
+    add("--weights", metavar="W", help="rank with these (default: by the list's totals)")
+    add("--top", type=arguments.count, default=3, metavar="N", help="default: %(default)s")
+    arguments.add_output(parser, "the explanation")
     arguments.add_threads(parser)
 
 
@@ -93,15 +109,14 @@ def rescore(args: Namespace) -> None:
     from mosesplug.models.ngram import NgramModel
     from mosesplug.models.opening import open_model
     from mosesplug.rescore.checks import Scorer
-    from mosesplug.rescore.rescore import Rescorer, best_text, list_text, weighted
+    from mosesplug.rescore.rescore import Rescorer, best_text, labelled, list_text, weighted
     from mosesplug.rescore.source import Source
 
     base = Weights.read(args.base_weights) if args.base_weights else None
     new_totals = weighted(Weights.read(args.weights), base) if args.weights else None
     scorers: list[Scorer] = [open_model(path, args.precision) for path in args.model]
     scorers += [NgramModel(path, kind) for kind, path in lms]
-    labels = distinct_labels(scorer.name for scorer in scorers)
-    rescorer = Rescorer(dict(zip(labels, scorers, strict=True)), new_totals, args.threads)
+    rescorer = Rescorer(labelled(scorers), new_totals, args.threads)
     if (rescorer.needs_links or rescorer.needs_segments) and not args.source:
         raise MosesplugError("these models need --source, the sentences that were translated")
     if args.best and scorers and not new_totals:
@@ -152,9 +167,33 @@ def evaluate(args: Namespace) -> None:
         references = references[: -len(systems)]
         if len(references) == 1 and len(systems) > 2:
             log.warning("%s is the baseline; if it is a reference, put -- after those", systems[0])
-    check_paths([*references, *systems], args.output)
+    for output in (args.output, args.report):
+        check_paths([*references, *systems, args.source, args.weights], output)
+    if args.report and Path(args.report).resolve() == Path(args.output or "-").resolve():
+        raise MosesplugError("--report and --output need different files")
     from mosesplug.rescore import evaluate as job
 
-    table = job.evaluate(references, systems, args.tokenize, args.seed).table()
+    evaluation = job.evaluate(references, systems, args.tokenize, args.seed)
+    if args.report:
+        from mosesplug.formats.weights import Weights
+        from mosesplug.rescore.report import write_report
+
+        weights = Weights.read(args.weights) if args.weights else None
+        write_report(args.report, evaluation, args.source, weights)
     with open_output(args.output) as out:
-        out.write(table.encode(errors="surrogateescape") + b"\n")
+        out.write(evaluation.table().encode(errors="surrogateescape") + b"\n")
+
+
+def explain(args: Namespace) -> None:
+    """Show a sentence's top translations tuple by tuple, and what decided their order."""
+    check_paths([args.source, args.nbest, args.weights, *args.model], args.output)
+    from mosesplug.formats.weights import Weights
+    from mosesplug.models.opening import open_model
+    from mosesplug.rescore import explain as job
+    from mosesplug.rescore.rescore import Rescorer, labelled
+
+    weights = Weights.read(args.weights) if args.weights else None
+    rescorer = Rescorer(labelled([open_model(path) for path in args.model]))
+    text = job.explain(rescorer, args.nbest, args.source, args.sentence, args.top, weights)
+    with open_output(args.output) as out:
+        out.write(text.encode())

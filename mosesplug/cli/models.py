@@ -2,12 +2,13 @@
 
 import json
 import logging
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mosesplug.cli import arguments
-from mosesplug.cli.arguments import Commands, add_command, count, positive
+from mosesplug.cli.arguments import Commands, add_command, count, natural, positive
 from mosesplug.errors import MosesplugError
 from mosesplug.formats.files import check_paths, open_output
 from mosesplug.models.design import DEFAULT_KIND, PAPER_KINDS, PRESETS, VIEWS, Design
@@ -22,12 +23,15 @@ _CORPUS = "--source train.en --target train.de --alignment train.align"
 
 def add_commands(commands: Commands) -> None:
     parser = add_command(commands, "train", train, f"train {_CORPUS} --output en-de.model")
-    _add_corpus(parser, required=False)
+    arguments.add_corpus(parser, required=False)
     add = parser.add_argument
     add("--output", required=True, metavar="MODEL", help="the weight file")
     add("--preset", choices=PRESETS, help="default: context")
     add("--kind", choices=PAPER_KINDS, help=f"the paper's tuples (default: {DEFAULT_KIND})")
     add("--name", help="of the feature (default: from the preset and the kind)")
+    add("--input-factor", type=natural, metavar="N", help="of factored words (default: 0)")
+    add("--output-factor", type=natural, metavar="N", help="default: 0")
+    add("--factor-delimiter", metavar="TEXT", help="default: |")
     add("--init", metavar="MODEL", help="continue from this model, keeping its vocabularies")
     add(
         "--validation",
@@ -58,7 +62,7 @@ def add_commands(commands: Commands) -> None:
     arguments.add_output(parser, "where to write")
 
     parser = add_command(commands, "tuples", tuples, f"tuples {_CORPUS} --kind word2")
-    _add_corpus(parser, required=True)
+    arguments.add_corpus(parser, required=True)
     parser.add_argument(
         "--kind", choices=PAPER_KINDS, default=DEFAULT_KIND, help="default: %(default)s"
     )
@@ -67,12 +71,6 @@ def add_commands(commands: Commands) -> None:
     )
     arguments.add_output(parser, "the tuples")
     arguments.add_threads(parser)
-
-
-def _add_corpus(parser: ArgumentParser, required: bool) -> None:
-    parser.add_argument("--source", required=required, metavar="F", help="tokenised sentences")
-    parser.add_argument("--target", required=True, metavar="E", help="their translations")
-    parser.add_argument("--alignment", required=required, metavar="A", help="links such as 0-0 1-2")
 
 
 def train(args: Namespace) -> None:
@@ -101,9 +99,9 @@ def train(args: Namespace) -> None:
         if len(paths) != 3 and (design.needs_links or len(paths) != 1):
             raise MosesplugError("--validation takes a source, a target and an alignment file")
         return (
-            Corpus(paths[1], paths[0], paths[2])
+            Corpus(paths[1], paths[0], paths[2], design.reading)
             if design.needs_links
-            else Corpus(paths[len(paths) // 2])
+            else Corpus(paths[len(paths) // 2], reading=design.reading)
         )
 
     training = corpus([args.source, args.target, args.alignment])
@@ -128,7 +126,8 @@ def _new_design(args: Namespace) -> Design:
     design = Design.choose(args.preset or "context", args.kind, args.name, args.hidden)
     if args.kind and design.preset.kind:
         log.warning("--kind does not apply to the preset %s", design.preset_name)
-    return design
+    factors = [args.input_factor or 0, args.output_factor or 0]
+    return replace(design, factors=factors, delimiter=args.factor_delimiter or design.delimiter)
 
 
 def _continued(args: Namespace, stored: "StoredModel") -> Design:
@@ -139,10 +138,13 @@ def _continued(args: Namespace, stored: "StoredModel") -> Design:
         "name": design.name,
         "hidden": design.hidden,
         "classes": len(stored.lexicon.class_starts) - 1,
+        "factor_delimiter": design.delimiter,
+        **dict(zip(("input_factor", "output_factor"), design.factors or (None, None), strict=True)),
     }
     for option, value in fixed.items():
         if getattr(args, option) not in (None, value):
-            raise MosesplugError(f"--{option} cannot change when continuing this model", args.init)
+            flag = "--" + option.replace("_", "-")
+            raise MosesplugError(f"{flag} cannot change when continuing this model", args.init)
     return design
 
 

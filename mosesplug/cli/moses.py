@@ -4,11 +4,16 @@ import logging
 import shlex
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from mosesplug.cli import arguments
 from mosesplug.cli.arguments import Commands, add_command, add_files, add_group, count
 from mosesplug.formats.files import check_paths, open_output
 from mosesplug.formats.ini import Ini
+from mosesplug.formats.switches import HYPOTHESES
+
+if TYPE_CHECKING:
+    from mosesplug.moses.wrap import Wrapper
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +40,7 @@ def add_commands(parent: Commands) -> None:
     parser.add_argument("ini", metavar="INI")
     parser.add_argument("--source", metavar="F", help="default: sentences of the model's words")
     parser.add_argument("--sentences", type=count, default=10, metavar="N", help="default: 10")
-    _add_moses(parser)
+    arguments.add_moses(parser)
 
     example = "moses wrap moses.ini --model en-de.model --output wrapped"
     parser = add_command(commands, "wrap", wrap, example)
@@ -52,20 +57,20 @@ def add_commands(parent: Commands) -> None:
     parser.add_argument("switches", nargs="*", default=[], metavar="-- SWITCH", help="as for Moses")
 
 
-def _add_moses(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--moses", metavar="PATH", help="default: $MOSES_ROOT/bin/moses, or on PATH"
-    )
-
-
 def _add_wrapper_options(parser: ArgumentParser) -> None:
-    _add_moses(parser)
+    arguments.add_moses(parser)
     parser.add_argument(
         "--hypotheses",
         type=count,
-        default=300,
+        default=HYPOTHESES,
         metavar="N",
-        help="rescored for each sentence (default: 300)",
+        help="rescored for each sentence (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--search-weights",
+        type=lambda path: Path(path).absolute(),
+        metavar="INI",
+        help="Moses keeps searching with these, and tuning changes only the ranking",
     )
 
 
@@ -110,13 +115,10 @@ def wrap(args: Namespace) -> None:
 
     DIR/decoder runs Moses and rescores its lists. Give it and DIR/moses.ini to mert-moses.pl.
     """
-    check_paths([args.ini, *args.model])
-    from mosesplug.moses.decoder import find_moses
+    check_paths([args.ini, *args.model, args.search_weights])
     from mosesplug.moses.wrap import write_wrapper
 
-    write_wrapper(
-        Ini.read(args.ini), args.model, find_moses(args.moses), args.hypotheses, args.output
-    )
+    write_wrapper(Ini.read(args.ini), args.model, _wrapper(args), args.output)
     decoder, ini = (
         shlex.quote(str(args.output.absolute() / name)) for name in ("decoder", "moses.ini")
     )
@@ -125,7 +127,11 @@ def wrap(args: Namespace) -> None:
 
 def run(args: Namespace) -> None:
     """Run Moses and rescore its lists: what the decoder from `wrap` calls."""
+    _wrapper(args).run(args.switches, args.ini)
+
+
+def _wrapper(args: Namespace) -> "Wrapper":
     from mosesplug.moses.decoder import find_moses
     from mosesplug.moses.wrap import Wrapper
 
-    Wrapper(find_moses(args.moses), args.hypotheses).run(args.switches, args.ini)
+    return Wrapper(find_moses(args.moses), args.hypotheses, args.search_weights)

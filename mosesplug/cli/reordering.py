@@ -92,13 +92,14 @@ def train(args: Namespace) -> None:
         log.warning("the preset %s does not read %s", preset, unused)
     arguments.check_training_extra()
     from mosesplug.formats.corpus import Corpus
+    from mosesplug.formats.reading import FIRST_FACTORS
     from mosesplug.train.reordering import job
     from mosesplug.train.schedule import Settings
 
     settings = Settings(epochs=args.epochs, seed=args.seed, threads=args.threads)
     if design.reads_sentence:
         model = job.train_on_sentences(
-            design, Corpus(args.target, args.source, args.alignment), settings
+            design, Corpus(args.target, args.source, args.alignment, FIRST_FACTORS), settings
         )
     else:
         model = job.train_on_rules(design, args.extract, settings)

@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 
 from mosesplug.errors import MosesplugError, StrPath, quote
-from mosesplug.formats.corpus import parse_word_spans
 from mosesplug.formats.features import parse_number
 from mosesplug.formats.files import read_blocks
 from mosesplug.formats.reordering_type import LABELS, UNITS, ReorderingType
+from mosesplug.formats.sentences import parse_word_spans
 from mosesplug.formats.sorting import sort_lines
 from mosesplug.kernel.reordering import lines as kernels
 from mosesplug.kernel.sentences import Words

@@ -11,12 +11,21 @@ import numpy as np
 
 from mosesplug.errors import MosesplugError, StrPath, quote
 from mosesplug.formats.column import Column, joined
-from mosesplug.formats.corpus import parse_words
 from mosesplug.formats.files import split_words
+from mosesplug.formats.sentences import parse_words
 from mosesplug.kernel.fields import NUMBER
 from mosesplug.kernel.struct import DoubleRows, Keys
 
 Layout = dict[str, int]  # the dense labels in order, each with its number of values
+
+_CURES = (  # by the first token of a field that has no label
+    (re.compile(rb"[^=]+=.").match, "put a space after each '=', which Joshua leaves out"),
+    (
+        re.compile(rb"\d+-\d|[\d.e-]+,").match,
+        "Marian puts alignments here, so decode without --alignment and --word-scores",
+    ),
+    (re.compile(rb"[-\d]").match, "decode without -labeled-n-best-list false"),
+)
 
 
 def is_sparse(label: str) -> bool:
@@ -43,7 +52,8 @@ def parse_labelled(text: bytes) -> dict[str, list[float]]:
                 raise ValueError(f"{label} stands twice")
             values = features[label] = []
         elif values is None:
-            raise ValueError(f"expected a label and a space, as in 'LM0= ', found {quote(token)}")
+            cure = next((f"; {cure}" for form, cure in _CURES if form(token)), "")
+            raise ValueError(f"expected a label such as 'LM0= ', found {quote(token)}{cure}")
         else:
             values.append(parse_number(token))
     for label, values in features.items():

@@ -6,6 +6,7 @@ import lzma
 import os
 import re
 import secrets
+import shlex
 import shutil
 import sys
 import zlib
@@ -108,6 +109,13 @@ def open_output(path: StrPath | None) -> Iterator[BinaryIO]:
                 yield compressed
         else:
             yield stream
+
+
+def write_script(path: StrPath, command: Iterable[object]) -> None:
+    """A program that runs the command with its own arguments added."""
+    with replacing(path) as stream:
+        stream.write(os.fsencode(f'#!/bin/sh\nexec {shlex.join(map(str, command))} "$@"\n'))
+        os.fchmod(stream.fileno(), 0o755)
 
 
 def compression_of(path: StrPath) -> str | None:

@@ -14,7 +14,9 @@ import numpy as np
 from mosesplug.errors import MosesplugError, StrPath, quote
 from mosesplug.formats.column import Column
 from mosesplug.formats.features import Features, Layout, parse_features, parse_number
-from mosesplug.formats.files import read_blocks
+from mosesplug.formats.files import read_blocks, split_words
+from mosesplug.formats.reading import Reading
+from mosesplug.formats.sentences import Sentences
 from mosesplug.kernel import fields
 from mosesplug.kernel.struct import Doubles, Offsets
 
@@ -27,6 +29,8 @@ ALL = range(sys.maxsize)
 _ONE_NUMBER = np.array([fields.NUMBER], np.uint64)
 _LINKS = re.compile(rb"[ \t]*\d+-\d+(?![^ \t])").match
 _SEGMENTS = re.compile(rb"[ \t]*\d+(-\d+)?=\d").match
+# Before 2013, Moses wrote a segmentation and then each side's links, as in `2=2,4 3=-1`.
+_OLD_WIDTH, _OLD_LINKS = 7, re.compile(rb"(?:[ \t]*\d+=-?\d+(?:,\d+)*(?![^ \t]))+[ \t]*").fullmatch
 # `-t` writes |0-1| after each phrase, and `-tt` adds scores inside the bars.
 _MARKER = re.compile(rb"(?<![^ \t])\|\d+-\d+(?:,[^|]*)?\|(?![^ \t])[ \t]*")
 
@@ -54,11 +58,17 @@ class Hypotheses:
     @property
     def links(self) -> Sequence[bytes] | None:
         """The word alignments, or None if no field can be them. Empty ones are possible."""
+        if len(self.columns) == _OLD_WIDTH and _OLD_LINKS(self.columns[-2][0]):
+            return [_old_links(field) for field in self.columns[-2]]
         return self._optional_field(_LINKS)
 
     @property
     def segmentations(self) -> Sequence[bytes] | None:
         return self._optional_field(_SEGMENTS)
+
+    def read(self, sentences: Sentences, reading: Reading) -> Sentences:
+        """These lines, parsed, as a model reads them."""
+        return reading.of(sentences, (self.path, self.path), self.numbers)
 
     def _optional_field(self, fits: Callable[[bytes], object]) -> Sequence[bytes] | None:
         blank = None
@@ -69,6 +79,11 @@ class Hypotheses:
             elif fits(first):
                 return column
         return blank
+
+
+def _old_links(field: bytes) -> bytes:
+    groups = (word.partition(b"=") for word in split_words(field))
+    return b" ".join(s + b"-" + t for s, _, ts in groups for t in ts.split(b",") if t != b"-1")
 
 
 def read_nbest(path: StrPath, wanted: range = ALL) -> Iterator[Hypotheses]:

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from mosesplug.errors import MosesplugError, StrPath
 from mosesplug.formats.ini import Ini
 
+HYPOTHESES = 300  # asked of Moses for each sentence
+
 _SWITCH = re.compile(r"--?([^\d-].*)")  # not a negative number, and not `-`
 _LONG_NAMES = {
     "con": "consensus-decoding",

@@ -6,8 +6,8 @@ A backslash marks every character or word that would otherwise be taken for this
 import re
 from collections.abc import Iterable, Iterator
 
-from mosesplug.formats.corpus import Sentences
 from mosesplug.formats.files import split_words
+from mosesplug.formats.sentences import Sentences
 from mosesplug.kernel.keys import TOO_LONG
 from mosesplug.kernel.tuples import TupleBatch
 

@@ -51,6 +51,10 @@ class Weights:
     def lines(self) -> list[str]:
         return [f"{label}= {' '.join(map(weight_text, ws))}" for label, ws in self.values.items()]
 
+    def put_in(self, ini: Ini) -> Ini:
+        """The ini with these weights, and its own for any other features."""
+        return ini.without_weights(self.values).adding("weight", self.lines())
+
     def dense(self, layout: Layout, optional: Callable[[str], object] = lambda _: False) -> Doubles:
         """The weights of a list's dense features. An `optional` label may lack one, and gets 0."""
         for label in self.values:

@@ -21,6 +21,8 @@ from numba.core.compiler import CompileResult
 from numba.core.serialize import dumps
 from platformdirs import user_cache_path
 
+_NO_DIRECTORY = (OSError, RuntimeError)  # the second is for a user with no home
+
 
 class KernelCache(NullCache):  # type: ignore[misc]
     """A file for each signature and CPU. One that fails zlib's checksum is compiled again."""
@@ -32,12 +34,12 @@ class KernelCache(NullCache):  # type: ignore[misc]
         try:
             packed = self._path(signature, context).read_bytes()
             return CompileResult._rebuild(context, *pickle.loads(zlib.decompress(packed)))
-        except (OSError, zlib.error):
+        except (*_NO_DIRECTORY, zlib.error):
             return None
 
     def save_overload(self, signature: Any, result: Any) -> None:
-        path = self._path(signature, result.target_context)
-        with contextlib.suppress(OSError):
+        with contextlib.suppress(*_NO_DIRECTORY):
+            path = self._path(signature, result.target_context)
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # the files are pickles
             path.write_bytes(zlib.compress(dumps(result._reduce()), 1))
 

@@ -3,6 +3,8 @@
 from mosesplug.kernel.jit import kernel, view
 from mosesplug.kernel.struct import Bytes, IntRows, Keys, Offsets, Struct
 
+MAX_WORDS = 1000  # a side of a sentence that is scored; time grows with its square
+
 
 class Words(Struct):
     """Sentence i is keys[offsets[i]:offsets[i + 1]]."""

@@ -15,6 +15,7 @@ from mosesplug.kernel.jit import inline
 from mosesplug.kernel.keys import Table
 from mosesplug.kernel.layers import Units, make_units
 from mosesplug.kernel.output import Output
+from mosesplug.kernel.sentences import MAX_WORDS
 from mosesplug.kernel.struct import (
     Doubles,
     FloatRows,
@@ -183,7 +184,7 @@ def grow(session: Session) -> None:
 @inline
 def has_word_room(session: Any, source_words: int, target_words: int) -> bool:
     session.wanted_words = max(source_words, target_words)
-    return session.wanted_words <= len(session.source)
+    return session.wanted_words <= min(len(session.source), MAX_WORDS)
 
 
 @inline

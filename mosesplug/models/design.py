@@ -1,12 +1,15 @@
 """What a model is: its network, what that reads and what it predicts."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from itertools import count
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from mosesplug.errors import MosesplugError
+
+if TYPE_CHECKING:
+    from mosesplug.formats.reading import Reading
 
 View = Literal["tuple", "source", "target"]  # the three ways to see a step
 VIEWS: tuple[View, ...] = ("tuple", "source", "target")
@@ -27,6 +30,7 @@ class Preset:
     kind: str | None = None  # None leaves the kind of tuple to the user
     hidden: int = 480
     classes: int = 300
+    turn: Literal["", "mirror", "swap"] = ""  # a turned model needs whole translations
 
     def memory(self, hidden: int) -> int:
         """The context model leans on the source: half the units lose no BLEU, and save time."""
@@ -45,10 +49,13 @@ class Preset:
         return {"log-probability": 0.5, "unknown": 0.0}
 
 
+_CONTEXT = Preset(
+    "Context", "context", ("source", "target"), "target", True, "positional", 256, 192
+)
 PRESETS = {
-    "context": Preset(
-        "Context", "context", ("source", "target"), "target", True, "positional", 256, 192
-    ),
+    "context": _CONTEXT,
+    "context-backward": replace(_CONTEXT, label="ContextBackward", turn="mirror"),
+    "context-inverse": replace(_CONTEXT, label="ContextInverse", turn="swap"),
     "rnntsm": Preset("RNNTSM", "elman", ("tuple",), "tuple"),
     "frnntsm": Preset("FRNNTSM", "elman", VIEWS, "tuple"),
     "frnntsm-source": Preset("FRNNTSMSource", "elman", VIEWS, "source"),
@@ -73,8 +80,14 @@ class Design:
     name: str
     hidden: int
     memory: int  # the units of the recurrent layer
+    factors: Sequence[int] = ()  # of source and target; a model with none reads whole words
+    delimiter: str = "|"  # between factors
 
     def __post_init__(self) -> None:
+        if len(self.factors) not in (0, 2) or not all(f in range(100) for f in self.factors):
+            raise MosesplugError("a factor is a number from 0 to 99")
+        if len(str.split(self.delimiter)) != 1:
+            raise MosesplugError("the factor delimiter cannot be empty or hold white space")
         if self.kind not in ([self.preset.kind] if self.preset.kind else PAPER_KINDS):
             raise MosesplugError(f"the preset {self.preset_name} has no tuples of kind {self.kind}")
         check_name(self.name)
@@ -101,6 +114,12 @@ class Design:
     @property
     def features(self) -> dict[str, float]:
         return self.preset.features
+
+    @property
+    def reading(self) -> "Reading":
+        from mosesplug.formats.reading import Reading  # `--help` imports this file, and not Numba
+
+        return Reading(self.factors, self.delimiter, self.preset.turn)
 
     @property
     def needs_links(self) -> bool:

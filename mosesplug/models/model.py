@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mosesplug.errors import StrPath
-from mosesplug.formats.corpus import Sentences, one_line
+from mosesplug.formats.sentences import Sentences, one_line
 from mosesplug.formats.weight_file import WeightFile, read_weight_file
 from mosesplug.kernel.scoring import score_translations
 from mosesplug.kernel.session import FULL, State, grow, make_session
+from mosesplug.kernel.tree import ROOT
 from mosesplug.models.bind import bind
 from mosesplug.models.design import check_precision
 from mosesplug.models.stored import StoredModel
@@ -29,6 +30,7 @@ class Model:
         stored = StoredModel.read(file)
         self.path = file.path
         self.design = stored.design
+        self.reading = stored.design.reading
         self.lexicon = stored.lexicon
         self.unseen_rates = stored.unseen_rates
         self.bound = bind(stored, int8=precision == "int8")
@@ -62,10 +64,13 @@ class Model:
         targets, link_lines = zip(*rows, strict=True)
         numbers = range(1, len(rows) + 1)
         sentences = Sentences.parse([one_line(source)], targets, link_lines, "translation", numbers)
-        return self.score_sentences(sentences)
+        sentences.check_lengths("translation", numbers)
+        return self.score_sentences(self.reading.of(sentences, ("source", "translation"), numbers))
 
     def score_sentences(self, sentences: Sentences) -> NDArray[np.float64]:
-        """Score parsed translations of one source. Empty input scores 0, as in Moses."""
+        """Score what `reading` gives. Empty input scores 0, as in Moses."""
+        if len(sentences.source_lines) > 1:
+            return np.concatenate([self.score_sentences(pair) for pair in sentences.each()])
         scores = np.zeros((len(sentences.target_lines), len(self.features)))
         if len(sentences.source.keys) or (
             len(sentences.target.keys) and not self.design.needs_links
@@ -78,6 +83,15 @@ class Model:
             while score_translations(session, words, targets, links, states, scores) == FULL:
                 grow(session)
         return scores
+
+    def score_steps(self, pair: Sentences) -> list[list[float]]:
+        """For each value that tuples add to, what each one adds and then what the end does."""
+        self.score_sentences(pair)
+        nodes, path = self._local.session.nodes, [self._local.states[1].node]
+        while (parent := nodes[path[-1]]["parent"]) != ROOT:
+            path.append(parent)
+        fields = ("score", "position_score") if self.bound.is_context else ("score",)
+        return [nodes[field][path[::-1]].tolist() for field in fields]
 
 
 def _link_text(links: Iterable[tuple[int, int]]) -> str:

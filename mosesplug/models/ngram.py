@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mosesplug.errors import MosesplugError, StrPath
-from mosesplug.formats.corpus import Sentences
 from mosesplug.formats.files import split_words
+from mosesplug.formats.reading import Reading
+from mosesplug.formats.sentences import Sentences
 from mosesplug.formats.tuple_text import spell_tuples
 from mosesplug.models.design import NGRAM_LABEL, PAPER_KINDS
 
@@ -19,7 +20,7 @@ class NgramModel:
     """`kind` names the tuples that the model was trained on; None means target words."""
 
     def __init__(self, path: StrPath, kind: str | None = None) -> None:
-        self.path, self.kind = path, kind
+        self.path, self.kind, self.reading = path, kind, Reading()
         self.name = NGRAM_LABEL + PAPER_KINDS.get(kind or "", "")
         self._kenlm = _import_kenlm()
         config = self._kenlm.Config()

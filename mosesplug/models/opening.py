@@ -1,9 +1,10 @@
 """Opening a weight file that may hold either kind of model."""
 
-from mosesplug.errors import StrPath
+from mosesplug.errors import MosesplugError, StrPath
 from mosesplug.formats.weight_file import WeightFile, read_weight_file
-from mosesplug.models.design import REORDERING_KEY, check_precision
+from mosesplug.models.design import REORDERING_KEY, Design, check_precision
 from mosesplug.models.model import Model
+from mosesplug.models.reordering.design import ReorderingDesign
 from mosesplug.models.reordering.model import ReorderingModel
 from mosesplug.models.reordering.stored import StoredReordering
 from mosesplug.models.stored import StoredModel
@@ -20,3 +21,12 @@ def open_model(path: StrPath, precision: str = "int8") -> AnyModel:
     check_precision(precision)
     file = read_weight_file(path)
     return ReorderingModel(file) if REORDERING_KEY in file.settings else Model(file, precision)
+
+
+def check_searches(design: Design | ReorderingDesign, path: StrPath) -> None:
+    if isinstance(design, Design) and design.preset.turn:
+        raise MosesplugError(
+            f"the preset {design.preset_name} needs whole translations, so it cannot run inside "
+            "Moses; use it with `rescore` or `moses wrap`",
+            path,
+        )

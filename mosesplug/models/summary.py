@@ -15,6 +15,7 @@ def summarise(path: StrPath) -> dict[str, Any]:
         design, sizes = model.design, model.lexicon.sizes
         classes = len(model.lexicon.class_starts) - 1
         shape = {"kind": design.kind, "hidden": design.hidden, "classes": classes}
+        shape["factors"] = list(design.factors)
     else:
         sizes = {side: len(words) for side, words in model.words.items()}
         shape = {"type": str(model.design.type), "counted_pairs": len(model.frequent.keys)}

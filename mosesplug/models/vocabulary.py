@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mosesplug.formats.corpus import Sentences
+from mosesplug.formats.sentences import Sentences
 from mosesplug.kernel import vocabulary as kernels
 from mosesplug.kernel.keys import BOUNDARY, UNKNOWN, find_all, make_table, pair_keys
 from mosesplug.kernel.struct import Bytes, Ints, Keys

@@ -18,9 +18,11 @@ from mosesplug.models.model import Model
 from mosesplug.models.opening import AnyModel
 from mosesplug.moses.decoder import (
     FEATURE_TYPE,
+    LIST_FIELDS,
     check_setup,
-    check_unfactored,
-    open_model,
+    decoder_failure,
+    factors_in,
+    open_for_lists,
     our_features,
 )
 from mosesplug.rescore.rescore import Rescorer
@@ -40,23 +42,28 @@ class Agreement:
 def check(ini: Ini, moses: Path, source: StrPath | None, count: int) -> Agreement:
     """Only best translations are compared: below those, recombination blurs Moses' values."""
     check_setup(ini)
-    check_unfactored(Switches([], ini), "`moses check`")
-    models = {feature.name: open_model(ini, feature) for feature in our_features(ini)}
+    wanted = {"0", *(line.arguments.get("output-factor", "0") for line in our_features(ini))}
+    shown = ["-output-factors", *sorted(wanted)]
+    switches = Switches(shown, ini)
+    models = {feature.name: open_for_lists(switches, feature) for feature in our_features(ini)}
     if not models:
         message = f"no {FEATURE_TYPE} feature here; `mosesplug moses configure` adds one"
         raise MosesplugError(message, ini.path)
     if source is None:
-        lines = _made_up_sentences(next(iter(models.values())), count)
+        lines = _made_up_sentences(
+            next(iter(models.values())), count, len(factors_in(switches, "input-factor"))
+        )
     elif not (lines := list(islice(read_lines(source), count))):
         raise MosesplugError("the file is empty", source)
 
     with tempfile.TemporaryDirectory(prefix="mosesplug-") as directory:
         text, nbest = Path(directory, "source"), Path(directory, "nbest")
         text.write_bytes(b"".join(line + b"\n" for line in lines))
-        listing = ["-n-best-list", str(nbest), "1", "-print-alignment-info-in-n-best"]
-        listing.append("-include-segmentation-in-n-best")
-        _run([str(moses), "-f", str(ini.path), "-input-file", str(text), *listing])
-        rescorer = Rescorer(dict(models), expects_known_words=source is not None)
+        listing: list[StrPath] = ["-n-best-list", nbest, "1", *LIST_FIELDS, *shown]
+        command = [moses, "-f", ini.path, "-input-file", text, *listing]
+        if (done := subprocess.run(command, capture_output=True, check=False)).returncode:
+            raise decoder_failure(moses, done.returncode, done.stderr)
+        rescorer = Rescorer(dict(models), expects_known_words=source is not None, skips_long=True)
         results = [
             result for result in rescorer.run(read_nbest(nbest), Source.whole(text)) if result
         ]
@@ -80,7 +87,7 @@ def check(ini: Ini, moses: Path, source: StrPath | None, count: int) -> Agreemen
     return Agreement(len(results), differences)
 
 
-def _made_up_sentences(model: AnyModel, count: int) -> list[bytes]:
+def _made_up_sentences(model: AnyModel, count: int, factors: int) -> list[bytes]:
     """Words that the model knows, one that it cannot, and an empty line."""
     if isinstance(model, Model):
         vocabularies = model.lexicon.vocabularies
@@ -91,20 +98,6 @@ def _made_up_sentences(model: AnyModel, count: int) -> list[bytes]:
     draw = random.Random(1)
     sentences = [draw.choices([*words, b"mosesplug"], k=8) for _ in range(count)]
     sentences[0].append(b"mosesplug")
-    return [b" ".join(sentence) for sentence in sentences[: max(count - 1, 1)]] + [b""][: count - 1]
-
-
-def _run(command: list[str]) -> None:
-    done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
-    if not done.returncode:
-        return
-    if ours := re.search(r"^mosesplug: error: (.*)", done.stderr, re.MULTILINE):
-        raise MosesplugError(ours[1], command[0])
-    if f"{FEATURE_TYPE} is not registered" in done.stderr:
-        raise MosesplugError(
-            "this decoder has no adapter; run `mosesplug moses install` and rebuild bin/moses "
-            "(moses2 is not supported), or use `mosesplug moses wrap`",
-            command[0],
-        )
-    last_words = " | ".join(done.stderr.strip().splitlines()[-3:])
-    raise MosesplugError(f"failed with status {done.returncode}: {last_words}", command[0])
+    delimiter = model.reading.delimiter.encode()
+    lines = [b" ".join(delimiter.join([word] * factors) for word in s) for s in sentences]
+    return lines[: max(count - 1, 1)] + [b""][: count - 1]

@@ -10,10 +10,11 @@ from mosesplug.errors import MosesplugError, StrPath
 from mosesplug.formats.ini import Ini, ini_path
 from mosesplug.formats.weight_file import read_weight_file
 from mosesplug.formats.weights import Weights
-from mosesplug.models.design import distinct_labels
-from mosesplug.models.opening import read_stored
+from mosesplug.models.design import Design, distinct_labels
+from mosesplug.models.opening import check_searches, read_stored
 from mosesplug.models.reordering.design import ReorderingDesign
 from mosesplug.moses.decoder import (
+    FACTOR_KEYS,
     FEATURE_TYPE,
     check_setup,
     check_table_links,
@@ -30,6 +31,8 @@ _LANGUAGE_MODELS = ("KENLM", "SRILM", "IRSTLM", "RANDLM", "DALM", "NeuralLM")
 def configure(ini: Ini, models: Sequence[StrPath], keep_table: bool = False) -> Ini:
     """For the adapter. Every line of ours, old ones too, is pointed at this installation."""
     installation = {"shim": str(libraries().loader), "python": sys.executable}
+    for path in models:
+        check_searches(read_stored(read_weight_file(path)).design, path)
     ini = with_models(ini, models, keep_table)
     for feature in our_features(ini):
         ini = ini.with_arguments(feature, {k: ini_path(v) for k, v in installation.items()})
@@ -54,7 +57,11 @@ def with_models(ini: Ini, models: Sequence[StrPath], keep_table: bool = True) ->
     features, weights = [], {}
     for label, path, design in zip(labels, paths, designs, strict=True):
         starts = design.features.values()
-        features.append(f"{FEATURE_TYPE} name={label} num-features={len(starts)} path={path}")
+        factors = design.factors if isinstance(design, Design) and any(design.factors) else ()
+        features.append(
+            f"{FEATURE_TYPE} name={label} num-features={len(starts)} path={path}"
+            + "".join(f" {key}={factor}" for key, factor in zip(FACTOR_KEYS, factors, strict=False))
+        )
         weights[label] = [round(scale * start, 6) for start in starts]
     ini = ini.adding("feature", features).adding("weight", Weights(weights).lines())
     if not keep_table and any(isinstance(design, ReorderingDesign) for design in designs):

@@ -1,7 +1,9 @@
 """Finding the Moses executable, and the set-ups that we cannot score."""
 
 import os
+import re
 import shutil
+import subprocess
 from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
@@ -10,12 +12,19 @@ from mosesplug.errors import MosesplugError, StrPath
 from mosesplug.formats.files import read_lines
 from mosesplug.formats.ini import FeatureLine, Ini
 from mosesplug.formats.nbest import SEPARATOR
+from mosesplug.formats.reading import Reading
 from mosesplug.formats.switches import Switches
 from mosesplug.models import opening
 from mosesplug.rescore.checks import TABLE_LINKS_CURE
 
 FEATURE_TYPE = "MosesPlug"
+FACTOR_KEYS = ("input-factor", "output-factor")
 REORDERING_TABLE = "LexicalReordering"
+LIST_FIELDS = ("-print-alignment-info-in-n-best", "-include-segmentation-in-n-best")
+NO_ADAPTER = (
+    "this decoder has no adapter; run `mosesplug moses install` and rebuild bin/moses "
+    "(moses2 is not supported), or use `mosesplug moses wrap`"
+)
 
 _TEXT_TABLE = "PhraseDictionaryMemory"
 _TABLE_LINES = 1000  # that must all lack links before a table is refused
@@ -31,18 +40,22 @@ def find_moses(given: StrPath | None = None) -> Path:
     return Path(found).absolute()
 
 
+def decoder_failure(decoder: Path, status: int, messages: bytes) -> MosesplugError:
+    text = messages.decode(errors="replace")
+    if ours := re.search(r"^mosesplug: error: (?!.*failed with status)(.*)", text, re.MULTILINE):
+        return MosesplugError(ours[1], decoder)
+    if f"{FEATURE_TYPE} is not registered" in text:
+        return MosesplugError(NO_ADAPTER, decoder)
+    last_words = " | ".join(text.strip().splitlines()[-3:])
+    return MosesplugError(f"failed with status {status}: {last_words}", decoder)
+
+
 def our_features(ini: Ini) -> list[FeatureLine]:
     return [feature for feature in ini.features if feature.type == FEATURE_TYPE]
 
 
 def reordering_tables(ini: Ini) -> list[FeatureLine]:
     return [feature for feature in ini.features if feature.type == REORDERING_TABLE]
-
-
-def open_model(ini: Ini, feature: FeatureLine) -> opening.AnyModel:
-    if "path" not in feature.arguments:
-        raise MosesplugError("the feature line has no path=", ini.path, feature.number)
-    return opening.open_model(feature.arguments["path"], feature.arguments.get("precision", "int8"))
 
 
 def check_setup(ini: Ini, option: Callable[[str], str] | None = None) -> None:
@@ -63,18 +76,31 @@ def check_setup(ini: Ini, option: Callable[[str], str] | None = None) -> None:
         raise refuse("inputtype", "lattices and confusion networks are not supported; use type 0")
 
 
-def check_unfactored(switches: Switches, command: str) -> None:
-    """The adapter picks one factor of each word. The rescorer reads words as they stand."""
-    if switches.is_on("report-all-factors") or any(
-        [feature.arguments.get(key, "0")] != (switches.values(key + "s") or ["0"])
-        for feature in our_features(switches.ini)
-        for key in ("input-factor", "output-factor")
-    ):
-        raise MosesplugError(
-            f"{command} needs input and output that hold only the factor that the model reads; "
-            "decoding with the adapter has no such limit",
-            switches.ini.path,
-        )
+def open_for_lists(switches: Switches, feature: FeatureLine) -> opening.AnyModel:
+    """A model that finds, in Moses' input and in its lists, the factors that its line names."""
+    ini, arguments, places = switches.ini, feature.arguments, []
+    if "path" not in arguments:
+        raise MosesplugError("the feature line has no path=", ini.path, feature.number)
+    for key in FACTOR_KEYS:
+        factor, present = arguments.get(key, "0"), factors_in(switches, key)
+        if factor not in present:
+            message = f"{key}={factor} is not among the [{key}s]; add it there"
+            raise MosesplugError(message, ini.path, feature.number)
+        places.append(present.index(factor))
+    model = opening.open_model(arguments["path"], arguments.get("precision", "int8"))
+    model.reading = Reading(places, switches.value("factor-delimiter") or "|", model.reading.turn)
+    return model
+
+
+def factors_in(switches: Switches, key: str) -> list[str]:
+    if key == "output-factor" and switches.is_on("report-all-factors"):
+        return list("0123")
+    return switches.values(key + "s") or ["0"]
+
+
+def has_adapter(moses: Path) -> bool:
+    usage = subprocess.run([moses], stdin=subprocess.DEVNULL, capture_output=True, check=False)
+    return FEATURE_TYPE.encode() in usage.stdout + usage.stderr
 
 
 def check_table_links(ini: Ini) -> None:

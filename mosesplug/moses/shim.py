@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -12,10 +13,13 @@ from typing import Any
 from mosesplug.errors import MosesplugError, explain
 from mosesplug.kernel import session as tuples
 from mosesplug.kernel.reordering import session as reordering
+from mosesplug.kernel.sentences import MAX_WORDS
 from mosesplug.kernel.session import OK
 from mosesplug.kernel.struct import address_of
 from mosesplug.models import opening
 from mosesplug.models.model import Model
+
+log = logging.getLogger(__name__)
 
 _KERNELS = ("estimate", "begin", "prepare", "extend", "end")
 _MOST_RECORDS = 1 << 26  # histories in one sentence: about 5 GB, far past any usable search
@@ -23,6 +27,7 @@ _MOST_RECORDS = 1 << 26  # histories in one sentence: about 5 GB, far past any u
 
 @dataclass(frozen=True)
 class _Session:
+    name: str  # of its model
     handle: Any  # what C holds
     data: tuples.Session | reordering.Session
     grow: Callable[[], None]
@@ -39,6 +44,7 @@ def attach(ffi: Any, lib: Any) -> None:
     logging.basicConfig(format="mosesplug: %(message)s", level=logging.INFO)
     models: dict[int, opening.AnyModel] = {}  # by the address that C holds, which keeps them alive
     sessions: dict[int, _Session] = {}
+    skipped = Counter[str]()
 
     def exported(function: Callable[..., None]) -> None:
         def with_status(*arguments: Any) -> int:
@@ -61,6 +67,7 @@ def attach(ffi: Any, lib: Any) -> None:
     @exported
     def open_model(path: Any, precision: Any, handle: Any, info: Any) -> None:
         model = opening.open_model(os.fsdecode(ffi.string(path)), ffi.string(precision).decode())
+        opening.check_searches(model.design, model.path)
         _exports(model)
         models[address_of(model.bound)] = model
         handle[0] = ffi.cast("void *", address_of(model.bound))
@@ -77,13 +84,14 @@ def attach(ffi: Any, lib: Any) -> None:
         opened, session = models[address(model)], ffi.new("mosesplug_session *")
         if isinstance(opened, Model):
             trees = tuples.make_session(opened.bound, history, cache_megabytes << 20)
-            kept = _Session(session, trees, partial(tuples.grow, trees))
+            kept = _Session(opened.name, session, trees, partial(tuples.grow, trees))
         else:
             orders = reordering.make_session(opened.bound)
-            kept = _Session(session, orders, partial(reordering.grow, orders))
+            kept = _Session(opened.name, session, orders, partial(reordering.grow, orders))
         for name in _KERNELS:
             setattr(session.kernels, name, ffi.cast("void *", getattr(_exports(opened), name)))
         session.data = ffi.cast("void *", address_of(kept.data))
+        session.features = len(opened.features)
         sessions[address(session)], handle[0] = kept, session
 
     @exported
@@ -93,9 +101,15 @@ def attach(ffi: Any, lib: Any) -> None:
     @exported
     def grow_session(handle: Any) -> None:
         session = sessions[address(handle)]
-        if session.data.wanted_records > _MOST_RECORDS:
-            raise MosesplugError(
-                f"the search made over {_MOST_RECORDS:,} histories for one sentence; "
-                "use cube pruning (-search-algorithm 1) or a smaller -stack"
-            )
-        session.grow()
+        if session.data.wanted_words > MAX_WORDS:
+            skip(handle, f"has over {MAX_WORDS:,} words")
+        elif session.data.wanted_records > _MOST_RECORDS:
+            skip(handle, f"needs over {_MOST_RECORDS:,} histories, which cube pruning would avoid")
+        else:
+            session.grow()
+
+    def skip(handle: Any, reason: str) -> None:
+        handle.skips = True
+        name = sessions[address(handle)].name
+        skipped[name] += 1
+        log.warning("%s skips a sentence that %s (%d so far)", name, reason, skipped[name])

@@ -4,26 +4,24 @@ It reads the same `MosesPlug` feature lines as the adapter, and hides them from 
 """
 
 import contextlib
-import os
-import shlex
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Container, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mosesplug.errors import MosesplugError, StrPath
 from mosesplug.formats.features import Features
-from mosesplug.formats.files import check_paths, open_output, read_lines, replacing
+from mosesplug.formats.files import check_paths, open_output, read_lines, replacing, write_script
 from mosesplug.formats.ini import Ini
 from mosesplug.formats.nbest import TEXT, Hypotheses, read_nbest
 from mosesplug.formats.switches import Switches
 from mosesplug.formats.weights import Weights
 from mosesplug.kernel.struct import Doubles
 from mosesplug.moses.configure import with_models
-from mosesplug.moses.decoder import check_setup, check_unfactored, open_model, our_features
-from mosesplug.rescore.rescore import Rescorer, list_text
+from mosesplug.moses.decoder import check_setup, open_for_lists, our_features
+from mosesplug.rescore.rescore import Rescorer, list_text, weighted
 from mosesplug.rescore.source import Source
 
 # These describe Moses' own choice of translation, or change what a list means.
@@ -47,38 +45,37 @@ class MosesFailed(MosesplugError):
         super().__init__(f"failed with status {self.status}", moses)
 
 
-def write_wrapper(
-    ini: Ini, models: Sequence[StrPath], moses: Path, hypotheses: int, directory: Path
-) -> None:
+def write_wrapper(ini: Ini, models: Sequence[StrPath], wrapper: "Wrapper", directory: Path) -> None:
     wrapped = with_models(ini, models)
-    _check_switches(Switches([], wrapped))
+    check_switches(Switches([], wrapped))
     new_ini, script = directory.absolute() / "moses.ini", directory / "decoder"
     directory.mkdir(parents=True, exist_ok=True)
     for path in (new_ini, script):
-        check_paths([ini.path, moses, *models], path)
-    command = [sys.executable, "-P", "-m", "mosesplug", "moses", "run", "--moses", str(moses)]
-    command += ["--hypotheses", str(hypotheses), "--ini", str(new_ini), "--"]
+        check_paths([ini.path, wrapper.moses, *models], path)
+    command = [sys.executable, "-P", "-m", "mosesplug", "moses", "run", "--moses", wrapper.moses]
+    command += ["--search-weights", wrapper.search_weights] if wrapper.search_weights else []
     with replacing(new_ini) as stream:
         stream.write(wrapped.text())
-    with replacing(script) as stream:
-        stream.write(os.fsencode(f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n'))
-        os.fchmod(stream.fileno(), 0o755)
+    write_script(script, [*command, "--hypotheses", wrapper.hypotheses, "--ini", new_ini, "--"])
 
 
 @dataclass(frozen=True)
 class Wrapper:
     moses: Path
     hypotheses: int  # rescored for each sentence, however few the caller wants
+    search_weights: Path | None = None  # Moses searches with these, whatever ranks its lists
 
     def run(self, arguments: Sequence[str], default_ini: StrPath) -> None:
         switches = Switches.with_ini(arguments, default_ini)
-        _check_switches(switches)
+        check_switches(switches)
         ini, ours = switches.ini, our_features(switches.ini)
-        models = {feature.name: open_model(ini, feature) for feature in ours}
+        models = {feature.name: open_for_lists(switches, feature) for feature in ours}
         counts = {label: len(model.features) for label, model in models.items()}
 
         in_ini = Weights.of(ini).values
-        overwritten, for_moses = _split_weights(switches.take("weight-overwrite"), counts)
+        overwrite = switches.take("weight-overwrite")
+        overwritten, for_moses = _split_weights(overwrite, counts)
+        ranking = replace(Weights.of(ini), values=in_ini | _split_weights(overwrite, in_ini)[0])
         weights = Weights({k: v for k, v in in_ini.items() if k in counts} | overwritten, ini.path)
         vector = weights.dense(counts)
         source, listing = switches.take("input-file"), switches.take("n-best-list")
@@ -88,7 +85,12 @@ class Wrapper:
             plain = switches.ini.without(line.number for line in ours).without_weights(counts)
             plain_ini.write_bytes(plain.text())
             command = [str(self.moses), "-f", str(plain_ini), *switches.arguments()]
-            command += ["-weight-overwrite", for_moses] if for_moses else []
+            search = None
+            if self.search_weights and not switches.has("show-weights"):
+                search = Weights.read(self.search_weights)
+                plain_ini.write_bytes(search.put_in(plain).text())
+            elif for_moses:
+                command += ["-weight-overwrite", for_moses]
             if switches.has("show-weights"):
                 if status := subprocess.run(command, check=False).returncode:
                     raise MosesFailed(self.moses, status)
@@ -98,11 +100,15 @@ class Wrapper:
                 return
 
             def new_totals(old: Hypotheses, features: Features) -> Doubles:
+                if search:
+                    return weighted(ranking, search)(old, features)
                 return old.totals + features.dense[:, old.features.dense.shape[1] :] @ vector
 
             with text.open("wb") as file:
                 file.writelines(line + b"\n" for line in read_lines(source[0] if source else "-"))
-            self._translate(command, Rescorer(dict(models), new_totals), text, listing)
+            self._translate(
+                command, Rescorer(dict(models), new_totals, skips_long=True), text, listing
+            )
 
     def _translate(
         self, command: list[str], rescorer: Rescorer, text: Path, listing: list[str]
@@ -141,9 +147,8 @@ class Wrapper:
             raise MosesFailed(self.moses, process.returncode)
 
 
-def _check_switches(switches: Switches) -> None:
+def check_switches(switches: Switches) -> None:
     check_setup(switches.ini, switches.value)
-    check_unfactored(switches, "`moses wrap`")
     unsupported = [name for name in _UNSUPPORTED if switches.is_on(name)]
     if switches.value("xml-input") not in ("", "pass-through"):
         unsupported.append("xml-input")
@@ -155,7 +160,7 @@ def _check_switches(switches: Switches) -> None:
 
 
 def _split_weights(
-    overwrite: list[str], ours: dict[str, int]
+    overwrite: list[str], ours: Container[str]
 ) -> tuple[dict[str, list[float]], str]:
     """Our part of -weight-overwrite, and the rest as it was typed."""
     groups: list[list[str]] = []

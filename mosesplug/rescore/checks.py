@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from mosesplug.errors import MosesplugError, StrPath
-from mosesplug.formats.corpus import Sentences
+from mosesplug.formats.nbest import Hypotheses
+from mosesplug.formats.sentences import Sentences
 from mosesplug.models.design import PAPER_KINDS
 from mosesplug.models.model import Model
 from mosesplug.models.ngram import NgramModel
@@ -30,6 +31,13 @@ def no_links(path: StrPath, line: int | None = None) -> MosesplugError:
         path,
         line,
     )
+
+
+def parse(source: bytes, hypotheses: Hypotheses, with_links: bool) -> Sentences:
+    links = hypotheses.links if with_links else [b""] * len(hypotheses)
+    if links is None:
+        raise no_links(hypotheses.path, hypotheses.numbers[0])
+    return Sentences.parse([source], hypotheses.texts, links, hypotheses.path, hypotheses.numbers)
 
 
 class LinkCount:
@@ -59,12 +67,11 @@ def _count_translations(sentences: Sentences) -> int:
     return int((sentences.source.keys[sources] != sentences.target.keys[starts + targets]).sum())
 
 
-def check_vocabularies(scorers: Sequence[Scorer], sample: Sequence[Sentences]) -> None:
-    for scorer in scorers:
-        if isinstance(scorer, Model):
-            _check_model(scorer, sample)
-        elif isinstance(scorer, NgramModel):
-            _check_ngram_model(scorer, sample)
+def check_vocabulary(scorer: Scorer, sample: Sequence[Sentences]) -> None:
+    if isinstance(scorer, Model):
+        _check_model(scorer, sample)
+    elif isinstance(scorer, NgramModel):
+        _check_ngram_model(scorer, sample)
 
 
 def _check_model(model: Model, sample: Sequence[Sentences]) -> None:

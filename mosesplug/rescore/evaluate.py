@@ -28,6 +28,9 @@ class Evaluation:
     systems: Sequence[StrPath]
     scores: dict[str, list[Score]]  # by metric, in the order of the systems
     signatures: dict[str, str]
+    references: list[list[str]]
+    outputs: list[list[str]]  # by system
+    bleu: BLEU
 
     def table(self) -> str:
         headers, columns = ["system"], [[os.fspath(system) for system in self.systems]]
@@ -46,11 +49,7 @@ def evaluate(
     references: Sequence[StrPath], systems: Sequence[StrPath], tokenize: str = "none", seed: int = 1
 ) -> Evaluation:
     """The first system is the baseline."""
-    rows = list(read_parallel([*references, *systems]))
-    if not rows:
-        raise MosesplugError("the file is empty", references[0])
-    texts = [[line.decode() for line in column] for column in zip(*rows, strict=True)]
-    truths, outputs = texts[: len(references)], texts[len(references) :]
+    truths, outputs = _read(references, systems)
     metrics = {
         "BLEU": BLEU(tokenize=tokenize, force=True, references=truths),
         "chrF": CHRF(references=truths),
@@ -67,6 +66,21 @@ def evaluate(
             Score(r.score, r.ci, 1.0 if i and r.score == results[name][0].score else r.p_value)
             for i, r in enumerate(results[name])
         ]
-    return Evaluation(
-        systems, scores, dict(zip(metrics, map(str, signatures.values()), strict=True))
-    )
+    named_signatures = dict(zip(metrics, map(str, signatures.values()), strict=True))
+    return Evaluation(systems, scores, named_signatures, truths, outputs, metrics["BLEU"])
+
+
+def corpus_bleu(references: Sequence[StrPath], system: StrPath) -> float:
+    """Of tokenised text."""
+    truths, (output,) = _read(references, [system])
+    return float(BLEU(tokenize="none", force=True).corpus_score(output, truths).score)
+
+
+def _read(
+    references: Sequence[StrPath], systems: Sequence[StrPath]
+) -> tuple[list[list[str]], list[list[str]]]:
+    rows = list(read_parallel([*references, *systems]))
+    if not rows:
+        raise MosesplugError("the file is empty", references[0])
+    texts = [[line.decode() for line in column] for column in zip(*rows, strict=True)]
+    return texts[: len(references)], texts[len(references) :]

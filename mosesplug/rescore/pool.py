@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from mosesplug.errors import MosesplugError, StrPath
-from mosesplug.formats.corpus import parse_words
 from mosesplug.formats.features import Layout, by_label
 from mosesplug.formats.files import read_parallel
 from mosesplug.formats.nbest import Hypotheses
+from mosesplug.formats.sentences import parse_words
 from mosesplug.formats.weights import Weights
 from mosesplug.kernel import bleu
 from mosesplug.kernel.struct import Doubles
@@ -73,7 +73,7 @@ class TuningSet:
             sparse_ids=ids.astype(np.int32),
             sparse_values=values.astype(np.float32),
         )
-        start = np.pad(_regress(matrix, np.concatenate(totals)), (0, len(sparse_ids)))
+        start = np.pad(recover_weights(matrix, np.concatenate(totals)), (0, len(sparse_ids)))
         spreads = np.pad(spreads, (0, len(sparse_ids)), constant_values=1)
         return cls(pool, features.layout, list(sparse_ids), spreads, start)
 
@@ -108,9 +108,9 @@ def _spread(column: np.ndarray) -> float:
     return float(column.std(dtype=np.float64) * max(rarity, 1) ** 0.5) or 1.0
 
 
-def _regress(matrix: np.ndarray, totals: Doubles) -> Doubles:
-    """Recover the decoder's weights by least squares, so that tuning starts no worse than it."""
-    rows = np.flatnonzero(totals > -_HIDDEN_PENALTY)
+def recover_weights(matrix: np.ndarray, totals: Doubles) -> Doubles:
+    """The decoder's weights, by least squares on each line's differences from its best line."""
+    rows = np.flatnonzero(np.abs(totals) < _HIDDEN_PENALTY)
     rows = rows[:: 1 + len(rows) // 20_000]
     return np.asarray(
         np.linalg.lstsq(matrix[:, rows].T.astype(np.float64), totals[rows], rcond=1e-5)[0]

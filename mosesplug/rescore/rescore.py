@@ -1,6 +1,7 @@
 """Adding features to an n-best list and ranking it again, a sentence at a time."""
 
-from collections.abc import Callable, Iterator
+import logging
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 
@@ -8,12 +9,13 @@ import numpy as np
 
 from mosesplug.errors import MosesplugError
 from mosesplug.formats.column import Column, joined
-from mosesplug.formats.corpus import Sentences, parse_segments
 from mosesplug.formats.features import Features, parse_features, with_feature
 from mosesplug.formats.nbest import FEATURES, SEPARATOR, TOTAL, Hypotheses
+from mosesplug.formats.sentences import Sentences, TooLong, parse_segments
 from mosesplug.formats.weights import Weights
+from mosesplug.kernel.sentences import MAX_WORDS
 from mosesplug.kernel.struct import Doubles
-from mosesplug.models.design import is_our_label
+from mosesplug.models.design import distinct_labels, is_our_label
 from mosesplug.models.ngram import NgramModel
 from mosesplug.models.reordering.model import ReorderingModel
 from mosesplug.rescore import checks
@@ -21,7 +23,13 @@ from mosesplug.rescore.checks import Scorer
 from mosesplug.rescore.source import Source
 from mosesplug.threads import in_order
 
+log = logging.getLogger(__name__)
+
 NewTotals = Callable[[Hypotheses, Features], Doubles]  # from the lines as read and new features
+
+
+def labelled(scorers: Sequence[Scorer]) -> dict[str, Scorer]:
+    return dict(zip(distinct_labels(scorer.name for scorer in scorers), scorers, strict=True))
 
 
 def weighted(weights: Weights, base: Weights | None = None) -> NewTotals:
@@ -40,15 +48,18 @@ class Rescorer:
     new_totals: NewTotals | None = None  # without it, totals and order stay as they are
     threads: int = 1
     expects_known_words: bool = True
+    skips_long: bool = False  # gives a sentence past the limit zeros, as inside Moses
 
     def run(self, nbest: Iterator[Hypotheses], source: Source) -> Iterator[Hypotheses | None]:
         """An item for each source line, which is None where the list has no entry."""
         parsed = self._parsed(nbest, source)
         if self.scorers and self.expects_known_words:
             first = list(islice(parsed, checks.SAMPLE_SENTENCES))
-            checks.check_vocabularies(
-                list(self.scorers.values()), [_top(*item) for item in first if item]
-            )
+            tops = [(item[0], next(item[1].each())) for item in first if item]
+            for scorer in self.scorers.values():
+                checks.check_vocabulary(
+                    scorer, [old.read(top, scorer.reading) for old, top in tops]
+                )
             parsed = chain(first, parsed)
         return in_order(lambda item: item and self._rescored(*item), parsed, self.threads)
 
@@ -67,31 +78,32 @@ class Rescorer:
         self, nbest: Iterator[Hypotheses], source: Source
     ) -> Iterator[tuple[Hypotheses, Sentences] | None]:
         link_count, needs_links = checks.LinkCount(), self.needs_links
+        skipped = 0
         for line, hypotheses in source.beside(nbest):
             if hypotheses is None:
                 yield None
                 continue
-            links = hypotheses.links if needs_links else None
-            if needs_links and links is None:
-                raise checks.no_links(hypotheses.path, hypotheses.numbers[0])
-            sentences = Sentences.parse(
-                [line],
-                hypotheses.texts,
-                links or [b""] * len(hypotheses),
-                hypotheses.path,
-                hypotheses.numbers,
-            )
+            sentences = checks.parse(line, hypotheses, needs_links)
             if needs_links:
                 link_count.add(hypotheses.path, sentences)
             if self.needs_segments:
                 sentences = _segmented(sentences, hypotheses)
+            try:
+                if self.scorers:
+                    sentences.check_lengths(hypotheses.path, hypotheses.numbers)
+            except TooLong:
+                if not self.skips_long:
+                    raise
+                skipped += 1
+                log.warning("skipping a sentence of over %d words (%d so far)", MAX_WORDS, skipped)
+                sentences = _emptied(sentences)
             yield hypotheses, sentences
         link_count.check()
 
     def _rescored(self, old: Hypotheses, sentences: Sentences) -> Hypotheses:
         columns, layout = list(old.columns), dict(old.features.layout)
         for label, scorer in self.scorers.items():
-            values = scorer.score_sentences(sentences)
+            values = scorer.score_sentences(old.read(sentences, scorer.reading))
             if layout.get(label, values.shape[1]) != values.shape[1]:
                 message = f"{label} is another feature here; train the model with another --name"
                 raise MosesplugError(message, old.path, old.numbers[0])
@@ -122,19 +134,16 @@ def best_text(hypotheses: Hypotheses | None) -> bytes:
     return text.strip(b" \t") + b"\n"
 
 
+def _emptied(sentences: Sentences) -> Sentences:
+    """As many translations of nothing, which every model scores as 0."""
+    blanks, place = [b""] * len(sentences.target_lines), ("", range(len(sentences.target_lines)))
+    empty = Sentences.parse([b""], blanks, blanks, *place)
+    return replace(empty, segments=parse_segments(blanks, empty, *place))
+
+
 def _segmented(sentences: Sentences, hypotheses: Hypotheses) -> Sentences:
     path, numbers = hypotheses.path, hypotheses.numbers
     if (lines := hypotheses.segmentations) is None:
         message = "the list has no segmentations; decode with -include-segmentation-in-n-best"
         raise MosesplugError(message, path, numbers[0])
     return replace(sentences, segments=parse_segments(lines, sentences, path, numbers))
-
-
-def _top(hypotheses: Hypotheses, all_: Sentences) -> Sentences:
-    return Sentences.parse(
-        all_.source_lines,
-        all_.target_lines[:1],
-        all_.link_lines[:1],
-        hypotheses.path,
-        hypotheses.numbers,
-    )

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from mosesplug.formats import tuple_text
-from mosesplug.formats.corpus import Sentences
+from mosesplug.formats.sentences import Sentences
 from mosesplug.kernel.context import END
 from mosesplug.kernel.keys import BOUNDARY, UNKNOWN
 from mosesplug.kernel.struct import IntRows, Keys, Offsets

@@ -11,11 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mosesplug.errors import MosesplugError
-from mosesplug.formats.corpus import CHUNK_LINES, Corpus, Sentences
+from mosesplug.formats.corpus import CHUNK_LINES, Corpus
+from mosesplug.formats.sentences import Sentences
 
 log = logging.getLogger(__name__)
 
-MAX_WORDS = 250  # Moses' own cleaning stops at 80 to 100
+MAX_TRAINING_WORDS = 250  # Moses' own cleaning stops at 80 to 100
 _HELD_OUT_SHARE = 0.015
 _MAX_HELD_OUT = 2000
 
@@ -33,13 +34,13 @@ class Spool:
             for chunk in corpus.chunks():
                 sides = [chunk.target] if corpus.source is None else [chunk.target, chunk.source]
                 lengths = np.array([np.diff(side.offsets) for side in sides])
-                usable = (lengths.min(axis=0) > 0) & (lengths.max(axis=0) <= MAX_WORDS)
+                usable = (lengths.min(axis=0) > 0) & (lengths.max(axis=0) <= MAX_TRAINING_WORDS)
                 rows = zip(chunk.source_lines, chunk.target_lines, chunk.link_lines, strict=True)
                 text = b"".join(b"%b\n%b\n%b\n" % row for row in compress(rows, usable))
                 file.write(text)
                 digest.update(text)
                 kept, total = kept + int(usable.sum()), total + len(usable)
-        reason = f"empty or longer than {MAX_WORDS} words"
+        reason = f"empty or longer than {MAX_TRAINING_WORDS} words"
         if not kept:
             raise MosesplugError(f"every sentence is {reason}", corpus.target)
         if kept < total:

@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mosesplug.errors import MosesplugError, StrPath
-from mosesplug.formats.corpus import Sentences, one_line, parse_segments, parse_words
+from mosesplug.formats.reading import FIRST_FACTORS
 from mosesplug.formats.reordering_table import estimate
+from mosesplug.formats.sentences import Sentences, one_line, parse_segments, parse_words
 from mosesplug.formats.weight_file import WeightFile, read_weight_file
 from mosesplug.kernel.reordering.network import classify_all, make_work
 from mosesplug.kernel.reordering.scoring import score_translations
@@ -28,6 +29,7 @@ class ReorderingModel:
         stored = StoredReordering.read(file)
         self.path, self.design, self.words = file.path, stored.design, stored.words
         self.name, self.features = stored.design.name, tuple(stored.design.features)
+        self.reading = FIRST_FACTORS
         self.bound = bind(stored)
         self._local = threading.local()
 
@@ -72,8 +74,10 @@ class ReorderingModel:
         targets, lines = zip(*rows, strict=True)
         place = ("translation", range(1, len(rows) + 1))
         sentences = Sentences.parse([one_line(source)], targets, [b""] * len(rows), *place)
+        sentences.check_lengths(*place)
         segments = parse_segments(lines, sentences, *place)
-        return self.score_sentences(replace(sentences, segments=segments))
+        sentences = replace(sentences, segments=segments)
+        return self.score_sentences(self.reading.of(sentences, ("source", place[0]), place[1]))
 
     def score_sentences(self, sentences: Sentences) -> NDArray[np.float64]:
         """Score parsed and segmented translations of one source."""

@@ -7,8 +7,8 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from mosesplug.errors import MosesplugError
-from mosesplug.formats.corpus import parse_words
 from mosesplug.formats.reordering_type import ReorderingType
+from mosesplug.formats.sentences import parse_words
 from mosesplug.formats.weight_file import WeightFile, write_weight_file
 from mosesplug.kernel.keys import Table, find_all, make_table
 from mosesplug.kernel.reordering.network import EDGE_PARTS, FIRST_WORD, LENGTHS, UNKNOWN_WORD

@@ -1,0 +1,1 @@
+"""`mosesplug improve`: from a working Moses system to a better one."""
