@@ -1,12 +1,19 @@
 import os
 import random
+import runpy
+import shlex
 import signal
 import subprocess
+import sys
+import sysconfig
 
 import numpy as np
 import pytest
 import samples
+from conftest import ROOT
 from drive import host_rows, run_host, script_line
+
+from mosesplug.moses.libraries import SOURCES, libraries
 
 ONE = [(0, 0)]
 
@@ -82,3 +89,46 @@ def test_ctrl_c_still_stops_the_host(host):
         assert process.stdout.readline() == b"ready\n"
         process.send_signal(signal.SIGINT)
         assert process.wait() == -signal.SIGINT
+
+
+def test_a_sentence_past_the_limit_is_skipped_and_counted(host, trained, orderer):
+    def line(words):
+        return script_line(["the"] * words, [(k, ["the"], ["la"], ONE) for k in range(words)])
+
+    for model in (trained(), orderer()):
+        done = run_host(host, line(2) + line(1001) + line(2) + line(1000) + line(5000), [model])
+        rows = [line.split() for line in done.stdout.splitlines()]
+        assert [any(map(float, row)) for row in rows] == [True, False, True, True, False]
+        assert rows[0] == rows[2]
+        assert "skips a sentence that has over 1,000 words (2 so far)" in done.stderr
+
+
+def test_the_glue_is_clean_under_the_sanitizers(trained, orderer, host, tmp_path):
+    """The loader asks a "Python" for the libraries. This one names the sanitized embedding."""
+    runpy.run_path(SOURCES / "build_embedding.py")["write_source"](tmp_path / "embedding.c")
+    flags = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-g", f"-I{SOURCES}"]
+    library = ["-shared", "-fPIC", f"-I{sysconfig.get_path('include')}"]
+    for source, more in (
+        (tmp_path / "embedding.c", library),
+        (SOURCES / "loader.c", library),
+        (ROOT / "tests/host.c", []),
+    ):
+        subprocess.run(["cc", *flags, *more, source, "-o", tmp_path / source.stem], check=True)
+    answer = shlex.join(map(str, ["-", libraries().libpython, tmp_path / "embedding"]))
+    python = samples.write_lines(tmp_path / "python", ["#!/bin/sh", f"printf '%s\\n' {answer}"])
+    python.chmod(0o755)
+    environment = os.environ | {
+        "PYTHONHOME": sys.base_prefix,
+        "PYTHONPATH": os.pathsep.join([str(ROOT), *sys.path]),
+        "ASAN_OPTIONS": "detect_leaks=0",  # Python keeps its memory to the end
+    }
+    draw = random.Random(3)
+    script = "".join(
+        script_line(s[0], samples.segmentation(s, draw)) for s in samples.sentences(9, 20)
+    )
+    script += script_line(["the"] * 1001, [(0, ["the"], ["la"], ONE)])
+    models, sanitized = [trained(), orderer()], [tmp_path / "host", tmp_path / "loader", python]
+    rows = host_rows(sanitized, script, models, threads=3, env=environment)
+    assert rows == host_rows(host, script, models, threads=3)
+    failed = run_host(sanitized, "", [__file__], env=environment)
+    assert "not a weight file" in failed.stderr
