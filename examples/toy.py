@@ -5,6 +5,7 @@ and the verb last, marks gender and case on articles, drops "does", and translat
 by the verb that they go with. The decoder translates word by word and knows none of that.
 """
 
+import argparse
 import itertools
 import math
 import random
@@ -113,3 +114,10 @@ def write_data(directory: Path, training: int = 3000, held_out: int = 200, size:
             files["nbest"] = [f"{i} ||| {line}" for i, lines in enumerate(lists) for line in lines]
         for suffix, lines in files.items():
             (directory / f"{name}.{suffix}").write_text("".join(line + "\n" for line in lines))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=write_data.__doc__)
+    parser.add_argument("directory", type=Path)
+    (output := parser.parse_args().directory).mkdir(exist_ok=True)
+    write_data(output)

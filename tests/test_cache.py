@@ -4,7 +4,7 @@ import sys
 
 PROGRAM = """
 import logging
-from mosesplug.formats.corpus import parse_words
+from mosesplug.formats.sentences import parse_words
 logging.basicConfig(level=logging.INFO)
 print(parse_words([b"a b", b"c"]).keys.tolist())
 """

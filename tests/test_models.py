@@ -13,7 +13,7 @@ from conftest import MODELS
 
 import mosesplug.models.model
 from mosesplug import Model, MosesplugError
-from mosesplug.formats.corpus import Sentences
+from mosesplug.formats.sentences import Sentences
 from mosesplug.kernel import keys, scoring, tree
 from mosesplug.kernel.session import State, make_session
 from mosesplug.models.stored import StoredModel

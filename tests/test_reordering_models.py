@@ -13,9 +13,10 @@ from conftest import MSLR
 from drive import features_of, host_rows, moses_output, script_line
 
 from mosesplug import Model, MosesplugError, ReorderingModel
-from mosesplug.formats.corpus import Corpus, parse_words
+from mosesplug.formats.corpus import Corpus
 from mosesplug.formats.extract import open_extract
 from mosesplug.formats.reordering_type import ReorderingType
+from mosesplug.formats.sentences import parse_words
 from mosesplug.formats.weight_file import read_weight_file, write_weight_file
 from mosesplug.models.opening import read_stored
 from mosesplug.train.reordering import job

@@ -7,8 +7,8 @@ import samples
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mosesplug.formats.corpus import parse_words
 from mosesplug.formats.nbest import read_nbest
+from mosesplug.formats.sentences import parse_words
 from mosesplug.formats.weights import Weights
 from mosesplug.kernel import bleu
 from mosesplug.rescore.mert import LineSearch

@@ -4,7 +4,7 @@ import samples
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mosesplug.formats.corpus import Sentences
+from mosesplug.formats.sentences import Sentences
 from mosesplug.formats.tuple_text import spell_sides
 from mosesplug.kernel.tuples import KINDS
 
