@@ -17,7 +17,7 @@ def explain(trained, cli, tmp_path):
         f"0 ||| la ||| A= {k} B= {k * k} {k**3} ||| {k / 2 + 2 * k * k} ||| 0-0" for k in range(9)
     ]
     lines += [
-        f"2 ||| {text} ||| A= {a} B= {b} {c} ||| {a / 2 + 2 * b + hidden} ||| {links}"
+        f"2 ||| {text} ||| A= {a} B= {b} {c} S_{a}= 1 ||| {a / 2 + 2 * b + hidden} ||| {links}"
         for (text, links), (a, b, c, hidden) in zip(TRANSLATIONS, rows, strict=True)
     ]
     inputs = ["--nbest", samples.write_lines(tmp_path / "nbest", lines)]
@@ -60,14 +60,16 @@ def test_weights_are_recovered_from_the_list(explain):
         ("B 1", "2.000"),
         ("A", "-1.500"),
     ]
-    assert table_after("Why 1 leads 3", text)[0] == ["sparse or hidden features", "100.000"]
+    assert table_after("Why 1 leads 3", text)[0] == ["other features", "100.000"]
 
 
 def test_given_weights_decide_the_order(explain, tmp_path):
-    weights = samples.write_lines(tmp_path / "w", ["A= 1", "B= 0 0", "Context0= 0.01 0 0 0"])
-    text = explain("--weights", weights, "--top", 2).out
-    assert re.findall(r"^\d\. (.*)  \(", text, re.MULTILINE) == ["la y", "la x y"]
-    assert [row[0] for row in table_after("Why 1 leads 2", text)[:2]] == ["A", "Context0 target"]
+    weights = samples.write_lines(
+        tmp_path / "w", ["A= 1", "B= 0 0", "S_1= -2", "Context0= 0.01 0 0 0"]
+    )
+    text = explain("--weights", weights, "--top", 3).out
+    assert re.findall(r"^\d\. (.*)  \(", text, re.MULTILINE) == ["la y", "x", "la x y"]
+    assert [row[0] for row in table_after("Why 1 leads 3", text)[:2]] == ["A", "S_1"]
 
 
 @pytest.mark.parametrize("sentence", [1, 3])

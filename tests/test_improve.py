@@ -1,23 +1,28 @@
-"""`improve` on the toy system. These skip without Moses, which even the checks look for."""
+"""`improve` on the toy system. Most of these skip without Moses."""
 
 import gzip
 import re
 import signal
 import subprocess
+import time
 
 import pytest
 import samples
 from conftest import command
 
 from mosesplug.improve import job
+from mosesplug.improve.steps import Steps
 
 DEV, TEST = samples.sentences(31, 60), samples.sentences(32, 40)
+MARKUP = "[report-segmentation-enriched]\ntrue\n"
 
 
 @pytest.fixture
 def arguments(moses, system, corpus_files, tmp_path):
     ini = tmp_path / "moses.ini"
-    ini.write_text(f"{system.read_text()}\n[search-algorithm]\n1\n[n-best-list]\n{ini}\n1\n")
+    ini.write_text(
+        f"{system.read_text()}\n[search-algorithm]\n1\n[n-best-list]\n{ini}\n1\n{MARKUP}"
+    )
     dev, test = (
         samples.write_corpus(tmp_path, *part)[:2] for part in ((DEV, "dev"), (TEST, "test"))
     )
@@ -40,10 +45,13 @@ def translate(directory):
 
 def test_through_the_adapter_and_after_a_kill(plugged_moses, arguments, cli, tmp_path):
     ini = (tmp_path / "moses.ini").read_bytes()
-    arguments += ["--epochs", 4]
-    with subprocess.Popen(command(*arguments), stderr=subprocess.PIPE, text=True) as process:
-        assert any("training the model" in line for line in process.stderr)
+    with subprocess.Popen(command(*arguments), stderr=subprocess.DEVNULL) as process:
+        while (
+            process.poll() is None and not (tmp_path / "better/context.model.checkpoint").exists()
+        ):
+            time.sleep(0.05)
         process.send_signal(signal.SIGKILL)
+    arguments += ["--epochs", 4]  # which the checkpoint does not fit
     done = cli(*arguments)
     assert "using the adapter" in done.err
     assert redone(done.err)[0] == "training the model"
@@ -93,3 +101,17 @@ def test_inputs_are_checked_before_any_step(change, message, arguments, cli, tmp
     messages = cli(*arguments, *change(tmp_path), fails=True).err
     assert message in messages
     assert not redone(messages)
+
+
+def test_a_step_keeps_its_checkpoint_while_the_inputs_stay(tmp_path):
+    checkpoint, found = tmp_path / "checkpoint", []
+
+    def interrupted():
+        found.append(checkpoint.exists())
+        checkpoint.touch()
+        raise KeyboardInterrupt
+
+    for given in "aab":
+        with pytest.raises(KeyboardInterrupt):
+            Steps(tmp_path, 1).run("", [given], [tmp_path / "output"], interrupted, checkpoint)
+    assert found == [False, True, False]

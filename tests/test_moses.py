@@ -73,6 +73,7 @@ def test_ctrl_c_stops_moses(plugged_moses, plugged):
 
 def test_check(plugged_moses, plugged, system, cli, refused, tmp_path):
     assert "Context0: Moses agrees on 10 sentences" in cli("moses", "check", plugged).out
+    plugged.write_text("\ufeff" + plugged.read_text())
     long_one = samples.write_lines(tmp_path / "source", [" ".join(SOURCES[:15])])
     assert "agrees on 1 sentences" in cli("moses", "check", plugged, "--source", long_one).out
     assert "no MosesPlug feature" in refused("moses", "check", system)

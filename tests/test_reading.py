@@ -110,3 +110,14 @@ def test_moses_decodes_on_the_chosen_factors(plugged_moses, corpus, train, cli, 
     assert "agrees on 10" in done.out
     assert "unknown" not in done.err
     assert "agrees on 10" in cli("moses", "check", ini).out
+
+
+def test_the_inverse_model_charges_for_an_empty_translation(corpus, train):
+    model = Model(train("inverse", corpus, "--preset", "context-inverse"))
+    assert model.score("the cat", "")["target"] < -2
+    assert not any(model.score("", "la").values())
+
+
+def test_one_bare_word_leaves_a_line_factored(trained):
+    model = Model(trained())
+    assert model.score("the|D cat|N .", "la") == model.score("the cat .", "la")

@@ -49,6 +49,7 @@ def test_a_browser_shows_users_text_as_text(page, tmp_path):
 
 def test_refusals(page, refused, tmp_path):
     files = ["--reference", tmp_path / "reference", tmp_path / "before"]
+    assert "could be a reference or a system" in refused("evaluate", *files, "--seed", 1, page)
     assert "also an input" in refused("evaluate", "--report", tmp_path / "before", *files)
     assert "has 1 lines" in refused(
         "evaluate", "--report", page, "--source", tmp_path / "w", *files

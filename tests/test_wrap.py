@@ -81,3 +81,9 @@ def test_check_explains_a_decoder_without_the_adapter(system, trained, cli, refu
     for name, message in (("moses", "has no adapter"), ("moses2", "moses2 is not supported; use")):
         samples.write_lines(tmp_path / name, ["#!/bin/sh", complaint]).chmod(0o755)
         assert message in refused("moses", "check", ini, "--moses", tmp_path / name)
+
+
+def test_wrap_keeps_its_inputs(system, trained, refused, tmp_path):
+    kept = samples.write_lines(tmp_path / "moses.ini", ["LM0= 1"])
+    options = ["--model", trained(), "--moses", "true", "--search-weights", kept]
+    assert "also an input" in refused("moses", "wrap", system, *options, "--output", tmp_path)

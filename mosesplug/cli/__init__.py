@@ -33,7 +33,8 @@ class _Messages(logging.Handler):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = build_parser().parse_args(argv)
+    argv = sys.argv[1:] if argv is None else argv
+    arguments = build_parser().parse_args(argv, argparse.Namespace(argv=argv))
     log = logging.getLogger("mosesplug")
     log.handlers = [_Messages()]
     log.setLevel(logging.INFO)

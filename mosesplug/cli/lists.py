@@ -167,6 +167,14 @@ def evaluate(args: Namespace) -> None:
         references = references[: -len(systems)]
         if len(references) == 1 and len(systems) > 2:
             log.warning("%s is the baseline; if it is a reference, put -- after those", systems[0])
+    elif len(systems) == 1 and len(args.reference[-1]) > 1 and "--" not in args.argv:
+        raise MosesplugError(
+            f"{references[-1]} could be a reference or a system; put the systems after --"
+        )
+    if len(references) > 1:
+        log.info("the references are %s", ", ".join(references))
+    if (args.source or args.weights) and not args.report:
+        raise MosesplugError("--source and --weights need --report")
     for output in (args.output, args.report):
         check_paths([*references, *systems, args.source, args.weights], output)
     if args.report and Path(args.report).resolve() == Path(args.output or "-").resolve():

@@ -95,6 +95,11 @@ class Ini:
         return self.without(e.number for e in entries if e.text.partition("=")[0] in names)
 
 
+def is_true(flag: str) -> bool:
+    """A switch with no value is on."""
+    return flag.lower() not in ("0", "false", "no", "n")
+
+
 def ini_path(path: str) -> str:
     """Refuse what a feature line cannot hold: it has no quoting."""
     if any(character in path for character in " \t\r\n#"):

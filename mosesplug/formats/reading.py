@@ -5,9 +5,8 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from mosesplug.errors import MosesplugError, StrPath, quote
-from mosesplug.formats.column import Column
 from mosesplug.formats.files import split_words
-from mosesplug.formats.sentences import Sentences
+from mosesplug.formats.sentences import Sentences, joined_lines
 
 
 @dataclass(frozen=True)
@@ -22,7 +21,7 @@ class Reading:
         """`paths` and `numbers` say where the two sides stood."""
         sides = [sentences.source_lines, sentences.target_lines]
         delimiter = self.delimiter.encode()
-        if self.factors and any(delimiter in _text(lines) for lines in sides):
+        if self.factors and any(delimiter in joined_lines(lines) for lines in sides):
             sources, targets = (
                 _picked(*side, delimiter, numbers)
                 for side in zip(sides, self.factors, paths, strict=True)
@@ -35,18 +34,14 @@ class Reading:
 FIRST_FACTORS = Reading((0, 0))
 
 
-def _text(lines: Sequence[bytes]) -> bytes:
-    return lines.lines if isinstance(lines, Column) else b"\n".join(lines)
-
-
 def _picked(
     lines: Sequence[bytes], factor: int, path: StrPath, delimiter: bytes, numbers: Sequence[int]
 ) -> list[bytes]:
-    """A line is factored if all its words are. Any other holds the wanted factor alone."""
+    """A line is factored if most of its words are. Any other holds the wanted factor alone."""
     picked = []
     for line, number in zip(lines, numbers, strict=False):
         words = [word.split(delimiter) for word in split_words(line)]
-        if not all(len(parts) > 1 and parts[0] for parts in words):
+        if 2 * sum(len(parts) > 1 and all(parts) for parts in words) <= len(words):
             picked.append(line)
         elif short := [parts for parts in words if not any(parts[factor : factor + 1])]:
             word = quote(delimiter.join(short[0]))

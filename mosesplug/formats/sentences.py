@@ -30,8 +30,12 @@ class TooLong(MosesplugError):
     pass
 
 
+def joined_lines(lines: Sequence[bytes]) -> bytes:
+    return lines.lines if isinstance(lines, Column) else b"\n".join(lines)
+
+
 def _joined(lines: Sequence[bytes]) -> Bytes:
-    return np.frombuffer(lines.lines if isinstance(lines, Column) else b"\n".join(lines), np.uint8)
+    return np.frombuffer(joined_lines(lines), np.uint8)
 
 
 def parse_words(lines: Sequence[bytes]) -> Words:

@@ -4,9 +4,13 @@ import re
 from collections.abc import Sequence
 
 from mosesplug.errors import MosesplugError, StrPath
-from mosesplug.formats.ini import Ini
+from mosesplug.formats.ini import Ini, is_true
 
 HYPOTHESES = 300  # asked of Moses for each sentence
+SEARCH_OUTPUTS = (  # what Moses can write about its search, beside translations and lists
+    *("alignment-output-file", "print-alignment-info", "lattice-samples", "translation-details"),
+    *("output-search-graph", "output-search-graph-extended", "output-search-graph-hypergraph"),
+)
 
 _SWITCH = re.compile(r"--?([^\d-].*)")  # not a negative number, and not `-`
 _LONG_NAMES = {
@@ -51,7 +55,7 @@ class Switches:
         return next(iter(self.values(name)), "")
 
     def is_on(self, name: str) -> bool:
-        return self.has(name) and self.value(name).lower() not in ("0", "false", "no")
+        return self.has(name) and is_true(self.value(name))
 
     def take(self, name: str) -> list[str]:
         """A setting's values, which Moses will then see neither here nor in the ini."""

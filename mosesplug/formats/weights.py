@@ -7,7 +7,7 @@ import numpy as np
 
 from mosesplug.errors import MosesplugError, StrPath
 from mosesplug.formats.features import Features, Layout, describe, is_sparse, parse_labelled
-from mosesplug.formats.ini import Ini
+from mosesplug.formats.ini import Ini, is_true
 from mosesplug.kernel.struct import Doubles
 
 
@@ -39,10 +39,10 @@ class Weights:
             )
         hidden = {name for name in values if name.startswith("UnknownWordPenalty")}
         for feature in ini.features:
-            if feature.arguments.get("tuneable", "").lower() in ("0", "false", "no", "n"):
+            if not is_true(feature.arguments.get("tuneable", "")):
                 hidden.add(feature.name)
             elif (mask := feature.arguments.get("tuneable-components")) and feature.name in values:
-                shown = (flag.lower() in ("1", "true", "yes", "y") for flag in mask.split(","))
+                shown = map(is_true, mask.split(","))
                 values[feature.name] = [
                     w for w, s in zip(values[feature.name], shown, strict=False) if s
                 ]

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from mosesplug.errors import MosesplugError, StrPath
 from mosesplug.formats.corpus import Corpus
-from mosesplug.formats.files import open_output, read_parallel, split_words
+from mosesplug.formats.files import open_output, read_lines, read_parallel, split_words
 from mosesplug.formats.ini import Ini, ini_path
-from mosesplug.formats.switches import Switches
+from mosesplug.formats.switches import SEARCH_OUTPUTS, Switches
 from mosesplug.formats.weights import Weights
 from mosesplug.moses.decoder import check_setup, check_table_links
 
@@ -20,9 +20,9 @@ Rows = list[tuple[bytes, ...]]
 
 # These would make Moses read or write a file of the user's, or print more than translations.
 _DROPPED_SECTIONS = (
-    *("input-file", "n-best-list", "alignment-output-file", "translation-details"),
-    *("output-search-graph", "output-word-graph", "output-unknowns", "lattice-samples"),
-    *("report-segmentation", "print-alignment-info", "print-id", "output-hypo-score"),
+    *SEARCH_OUTPUTS,
+    *("input-file", "n-best-list", "output-word-graph", "output-unknowns", "output-hypo-score"),
+    *("report-segmentation", "report-segmentation-enriched", "print-id", "print-passthrough"),
 )
 _SAMPLE_LINES = 20_000
 
@@ -53,14 +53,15 @@ def portable_ini(ini: Ini) -> Ini:
     switches = Switches([], ini)
     for section in _DROPPED_SECTIONS:
         switches.take(section)
-    files = [str(Path(path).absolute()) for path in switches.take("weight-file")]
-    return switches.ini.adding("weight-file", files) if files else switches.ini
+    # Tuning replaces these sparse weights, so they must stand where the others do.
+    rows = (split_words(line) for path in switches.take("weight-file") for line in read_lines(path))
+    sparse = [b"= ".join(row).decode() for row in rows if row and not row[0].startswith(b"#")]
+    return switches.ini.adding("weight", sparse)
 
 
 def versions(ini: Ini, moses: Path) -> list[tuple[str, int, int]]:
     """Sizes and dates stand in for the contents of tables, which may be huge."""
     named = [line.arguments["path"] for line in ini.features if "path" in line.arguments]
-    named += [entry.text for entry in ini.section("weight-file")]
     files = [moses, *(file for path in named for file in _files_of(Path(path)))]
     return [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
 

@@ -20,10 +20,10 @@ from mosesplug.improve.decoding import decode
 from mosesplug.improve.inputs import Part
 from mosesplug.improve.steps import Steps, claimed
 from mosesplug.models.design import Design
-from mosesplug.models.opening import check_searches, open_model
+from mosesplug.models.opening import check_searches
 from mosesplug.moses import wrap
-from mosesplug.moses.configure import configure
-from mosesplug.moses.decoder import open_for_lists, our_features
+from mosesplug.moses.configure import configure, model_design
+from mosesplug.moses.decoder import factor_places, open_for_lists, our_features
 from mosesplug.moses.libraries import libraries
 from mosesplug.rescore.evaluate import Evaluation, corpus_bleu, evaluate
 from mosesplug.rescore.report import write_report
@@ -54,10 +54,12 @@ def improve(plan: Plan) -> Evaluation:
     """Moses alone and with the models, on the test set."""
     ini_path(str(plan.directory))
     ini = inputs.portable_ini(plan.ini)
-    models = [(open_model(path).design, ini_path(str(path))) for path in plan.models]
+    designs = [(model_design(path), path) for path in plan.models]
+    if not plan.models:
+        factor_places(Switches([], ini), {}, None)
     if plan.uses_adapter:
         libraries()
-        for design, path in models:
+        for design, path in designs:
             check_searches(design, path)
     else:
         wrap.check_switches(Switches([], ini))
@@ -73,6 +75,8 @@ class _Run:
         sample = inputs.copy_corpus(plan.corpus, self.corpus)
         self.dev = inputs.copy_part(plan.dev, self.work / "dev", sample)
         self.test = inputs.copy_part(plan.test, self.work / "test", sample)
+        if self.dev.source.read_bytes() == self.test.source.read_bytes():
+            log.warning("the test set is the dev set, so its score will flatter the result")
         self.models = list(plan.models) or [plan.directory / "context.model"]
         self.versions = inputs.versions(ini, plan.moses)
         # The wrapper searches as the baseline does, so its lists never change.
@@ -141,7 +145,8 @@ class _Run:
             job.train(design, corpus, None, self.models[0], self.plan.training)
 
         given = [*self.corpus, design, replace(self.plan.training, threads=1)]
-        self.steps.run("training the model", given, self.models, train)
+        checkpoint = Path(f"{self.models[0]}.checkpoint")
+        self.steps.run("training the model", given, self.models, train, checkpoint)
 
     def _plug_in(self) -> tuple[Path, Ini]:
         """The decoder to run, and its ini with weights to start from."""

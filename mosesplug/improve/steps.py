@@ -10,7 +10,6 @@ from pathlib import Path
 
 from mosesplug import __version__
 from mosesplug.errors import MosesplugError
-from mosesplug.formats.files import replacing
 
 log = logging.getLogger(__name__)
 
@@ -44,6 +43,7 @@ class Steps:
         inputs: Sequence[object],
         outputs: Sequence[Path],
         work: Callable[[], object],
+        checkpoint: Path | None = None,
     ) -> None:
         """A path counts by its contents, and any other input by its `repr`."""
         self.done += 1
@@ -52,9 +52,11 @@ class Steps:
         is_current = is_made and stamp.read_bytes() == given + _digest(outputs)
         log.info("step %d of %d: %s%s", self.done, self.total, title, " (done before)" * is_current)
         if not is_current:
+            if checkpoint and not (stamp.exists() and stamp.read_bytes() == given):
+                checkpoint.unlink(missing_ok=True)  # it is from other inputs
+            stamp.write_bytes(given)
             work()
-            with replacing(stamp) as stream:
-                stream.write(given + _digest(outputs))
+            stamp.write_bytes(given + _digest(outputs))
 
 
 def _digest(items: Sequence[object]) -> bytes:

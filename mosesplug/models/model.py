@@ -72,9 +72,8 @@ class Model:
         if len(sentences.source_lines) > 1:
             return np.concatenate([self.score_sentences(pair) for pair in sentences.each()])
         scores = np.zeros((len(sentences.target_lines), len(self.features)))
-        if len(sentences.source.keys) or (
-            len(sentences.target.keys) and not self.design.needs_links
-        ):
+        given = sentences.target if self.reading.turn == "swap" else sentences.source
+        if len(given.keys) or (len(sentences.target.keys) and not self.design.needs_links):
             if not hasattr(self._local, "session"):
                 self._local.session = make_session(self.bound, 0, CACHE_MEGABYTES << 20)
                 self._local.states = (State(), State())

@@ -60,10 +60,11 @@ def check(ini: Ini, moses: Path, source: StrPath | None, count: int) -> Agreemen
         text, nbest = Path(directory, "source"), Path(directory, "nbest")
         text.write_bytes(b"".join(line + b"\n" for line in lines))
         listing: list[StrPath] = ["-n-best-list", nbest, "1", *LIST_FIELDS, *shown]
-        command = [moses, "-f", ini.path, "-input-file", text, *listing]
+        (copy := Path(directory, "moses.ini")).write_bytes(ini.text())
+        command = [moses, "-f", copy, "-input-file", text, *listing]
         if (done := subprocess.run(command, capture_output=True, check=False)).returncode:
             raise decoder_failure(moses, done.returncode, done.stderr)
-        rescorer = Rescorer(dict(models), expects_known_words=source is not None, skips_long=True)
+        rescorer = Rescorer(dict(models), checks_text=source is not None, skips_long=True)
         results = [
             result for result in rescorer.run(read_nbest(nbest), Source.whole(text)) if result
         ]

@@ -32,7 +32,7 @@ def configure(ini: Ini, models: Sequence[StrPath], keep_table: bool = False) -> 
     """For the adapter. Every line of ours, old ones too, is pointed at this installation."""
     installation = {"shim": str(libraries().loader), "python": sys.executable}
     for path in models:
-        check_searches(read_stored(read_weight_file(path)).design, path)
+        check_searches(model_design(path), path)
     ini = with_models(ini, models, keep_table)
     for feature in our_features(ini):
         ini = ini.with_arguments(feature, {k: ini_path(v) for k, v in installation.items()})
@@ -48,7 +48,7 @@ def with_models(ini: Ini, models: Sequence[StrPath], keep_table: bool = True) ->
     ]
     if not paths and not present:
         raise MosesplugError("name a weight file with --model")
-    designs = [read_stored(read_weight_file(path)).design for path in paths]
+    designs = [model_design(path) for path in paths]
     if any(design.needs_links for design in designs):
         check_table_links(ini)
 
@@ -69,6 +69,14 @@ def with_models(ini: Ini, models: Sequence[StrPath], keep_table: bool = True) ->
             ini = ini.without([table.number]).without_weights([table.name])
             log.info("the reordering model replaces %s; --keep-table keeps both", table.name)
     return ini
+
+
+def model_design(path: StrPath) -> Design | ReorderingDesign:
+    """Of a weight file that an ini can name."""
+    ini_path(str(Path(path).absolute()))
+    if Path(path).is_fifo():
+        raise MosesplugError("an ini cannot name a pipe; give the weight file itself", path)
+    return read_stored(read_weight_file(path)).design
 
 
 def language_model_weight(ini: Ini) -> float:

@@ -78,18 +78,24 @@ def check_setup(ini: Ini, option: Callable[[str], str] | None = None) -> None:
 
 def open_for_lists(switches: Switches, feature: FeatureLine) -> opening.AnyModel:
     """A model that finds, in Moses' input and in its lists, the factors that its line names."""
-    ini, arguments, places = switches.ini, feature.arguments, []
+    arguments = feature.arguments
     if "path" not in arguments:
-        raise MosesplugError("the feature line has no path=", ini.path, feature.number)
+        raise MosesplugError("the feature line has no path=", switches.ini.path, feature.number)
+    places = factor_places(switches, arguments, feature.number)
+    model = opening.open_model(arguments["path"], arguments.get("precision", "int8"))
+    model.reading = Reading(places, switches.value("factor-delimiter") or "|", model.reading.turn)
+    return model
+
+
+def factor_places(switches: Switches, arguments: dict[str, str], line: int | None) -> list[int]:
+    places = []
     for key in FACTOR_KEYS:
         factor, present = arguments.get(key, "0"), factors_in(switches, key)
         if factor not in present:
             message = f"{key}={factor} is not among the [{key}s]; add it there"
-            raise MosesplugError(message, ini.path, feature.number)
+            raise MosesplugError(message, switches.ini.path, line)
         places.append(present.index(factor))
-    model = opening.open_model(arguments["path"], arguments.get("precision", "int8"))
-    model.reading = Reading(places, switches.value("factor-delimiter") or "|", model.reading.turn)
-    return model
+    return places
 
 
 def factors_in(switches: Switches, key: str) -> list[str]:

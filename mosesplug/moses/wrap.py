@@ -16,7 +16,7 @@ from mosesplug.formats.features import Features
 from mosesplug.formats.files import check_paths, open_output, read_lines, replacing, write_script
 from mosesplug.formats.ini import Ini
 from mosesplug.formats.nbest import TEXT, Hypotheses, read_nbest
-from mosesplug.formats.switches import Switches
+from mosesplug.formats.switches import SEARCH_OUTPUTS, Switches
 from mosesplug.formats.weights import Weights
 from mosesplug.kernel.struct import Doubles
 from mosesplug.moses.configure import with_models
@@ -24,18 +24,10 @@ from mosesplug.moses.decoder import check_setup, open_for_lists, our_features
 from mosesplug.rescore.rescore import Rescorer, list_text, weighted
 from mosesplug.rescore.source import Source
 
-# These describe Moses' own choice of translation, or change what a list means.
+# These change what a list means, or describe Moses' own choice of translation.
 _UNSUPPORTED = (
-    "alignment-output-file",
-    "consensus-decoding",
-    "lattice-samples",
-    "lminimum-bayes-risk",
-    "minimum-bayes-risk",
-    "output-search-graph",
-    "output-search-graph-hypergraph",
-    "print-alignment-info",
-    "start-translation-id",
-    "translation-details",
+    *("consensus-decoding", "lminimum-bayes-risk", "minimum-bayes-risk", "start-translation-id"),
+    *SEARCH_OUTPUTS,
 )
 
 
@@ -51,7 +43,7 @@ def write_wrapper(ini: Ini, models: Sequence[StrPath], wrapper: "Wrapper", direc
     new_ini, script = directory.absolute() / "moses.ini", directory / "decoder"
     directory.mkdir(parents=True, exist_ok=True)
     for path in (new_ini, script):
-        check_paths([ini.path, wrapper.moses, *models], path)
+        check_paths([ini.path, wrapper.moses, wrapper.search_weights, *models], path)
     command = [sys.executable, "-P", "-m", "mosesplug", "moses", "run", "--moses", wrapper.moses]
     command += ["--search-weights", wrapper.search_weights] if wrapper.search_weights else []
     with replacing(new_ini) as stream:
@@ -87,7 +79,7 @@ class Wrapper:
             command = [str(self.moses), "-f", str(plain_ini), *switches.arguments()]
             search = None
             if self.search_weights and not switches.has("show-weights"):
-                search = Weights.read(self.search_weights)
+                search = Weights.of(Ini.read(self.search_weights).without_weights(counts))
                 plain_ini.write_bytes(search.put_in(plain).text())
             elif for_moses:
                 command += ["-weight-overwrite", for_moses]

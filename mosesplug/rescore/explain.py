@@ -39,7 +39,7 @@ def explain(
     line, old, sample = _find(nbest, source, sentence)
     new_totals = weighted(weights) if weights else lambda old, _: old.totals
     only = Source(source, iter([line]), range(sentence, sentence + 1))
-    (new,) = replace(rescorer, new_totals=new_totals).run(iter([old]), only)
+    (new,) = replace(rescorer, new_totals=new_totals, checks_text=False).run(iter([old]), only)
     assert new is not None
     features = parse_features(new.columns[FEATURES], None, nbest, old.numbers)
     pairs = checks.parse(line, new, rescorer.needs_links).each()
@@ -93,6 +93,10 @@ def _lead(
 ) -> str:
     """Each value's share in the best translation's lead over another, largest first."""
     best, other = features.row(0), features.row(row)
+    for line, label, value in features.sparse:
+        if line in (0, row) and label in weights.values:
+            for side, wanted in ((best, 0), (other, row)):
+                side.setdefault(label, [0])[0] += value * (line == wanted)
     rows: list[tuple[str, float | None, float | None, float | None, float]] = []
     for label, values in best.items():
         numbered = range(1, len(values) + 1) if len(values) > 1 else [""]
@@ -107,7 +111,7 @@ def _lead(
                 share = weight * (first - second) + 0.0
                 rows.append((f"{label} {name}".strip(), first, second, weight, share))
     if abs(rest := lead - sum(cells[-1] for cells in rows)) > 10 * _VISIBLE:
-        rows.append(("sparse or hidden features", None, None, None, rest))
+        rows.append(("other features", None, None, None, rest))
     rows.sort(key=lambda cells: -abs(cells[-1]))
     title = f"Why 1 leads {row + 1} by {lead:.3f}"
     return _table(rows, [title, "in 1", f"in {row + 1}", "weight", "share"])

@@ -47,13 +47,13 @@ class Rescorer:
     scorers: dict[str, Scorer]  # by label
     new_totals: NewTotals | None = None  # without it, totals and order stay as they are
     threads: int = 1
-    expects_known_words: bool = True
+    checks_text: bool = True  # for unknown words and missing links, which takes a fair sample
     skips_long: bool = False  # gives a sentence past the limit zeros, as inside Moses
 
     def run(self, nbest: Iterator[Hypotheses], source: Source) -> Iterator[Hypotheses | None]:
         """An item for each source line, which is None where the list has no entry."""
         parsed = self._parsed(nbest, source)
-        if self.scorers and self.expects_known_words:
+        if self.scorers and self.checks_text:
             first = list(islice(parsed, checks.SAMPLE_SENTENCES))
             tops = [(item[0], next(item[1].each())) for item in first if item]
             for scorer in self.scorers.values():
@@ -84,7 +84,7 @@ class Rescorer:
                 yield None
                 continue
             sentences = checks.parse(line, hypotheses, needs_links)
-            if needs_links:
+            if needs_links and self.checks_text:
                 link_count.add(hypotheses.path, sentences)
             if self.needs_segments:
                 sentences = _segmented(sentences, hypotheses)
