@@ -212,9 +212,7 @@ def costs(system: System) -> dict[str, str]:
         output = ["--threads", CORES, "--output", system.work / "timed.gz"]
         cost = system.mosesplug("reordering", "filter", *rules(system, MSLR), *options, *output)
         results[f"{name}: seconds, peak MB"] = f"{cost.seconds:.0f}, {cost.megabytes:.0f}"
-    ini = tuned_once(
-        system, "sentence", live_ini(system, "sentence", trained(system, "sentence")[0])
-    )
+    ini = live_ini(system, "sentence", trained(system, "sentence")[0])
     jobs = {"table": system.ini, "live": ini}
     times = in_turns({name: partial(milliseconds, system, ini) for name, ini in jobs.items()})
     return results | {

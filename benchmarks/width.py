@@ -18,7 +18,7 @@ from mosesplug.formats.nbest import read_nbest
 from mosesplug.models.design import PRESETS
 
 SHARES = (0.001, 0.1, 1, 10)  # of the benchmark system's files; the last repeats them
-TRAINING_SHARES = SHARES[:-1]  # `small_task` and `large_task` go further
+SMALLER_SHARES = SHARES[:-1]  # for training, which `large_task` takes further, and other presets
 
 
 def _resized(system: System, path: Path, share: float) -> Path:
@@ -91,7 +91,7 @@ def corpus_commands(system: System) -> dict[str, str]:
         f"reordering train {preset}": partial(train_reordering, preset)
         for preset in ("sentence", "edges", "kong2017")
     }
-    return {name: _row(system, job, TRAINING_SHARES) for name, job in trainings.items()} | {
+    return {name: _row(system, job, SMALLER_SHARES) for name, job in trainings.items()} | {
         "tuples": _row(system, lambda share: ["tuples", *corpus(share), "--output", os.devnull]),
         "reordering filter": _row(system, lambda s: reordering("filter", *rules(s), "--keep", 0.1)),
         "reordering table": _row(system, table),
@@ -140,13 +140,20 @@ def list_commands(system: System) -> dict[str, str]:
     rows = {}
     for preset in PRESETS:
         model = _brief_model(system, preset)
-        rows[f"rescore {preset}"] = _row(system, partial(rescore, model))
+        rows[f"rescore {preset}"] = _row(
+            system, partial(rescore, model), SHARES if preset == "context" else SMALLER_SHARES
+        )
         rows[f"Python, {preset}"] = _api_rates(system, model)
     for preset in ("sentence", "edges", "kong2017"):
-        rows[f"rescore {preset}"] = _row(system, partial(rescore, trained(system, preset)[0]))
+        rows[f"rescore {preset}"] = _row(
+            system, partial(rescore, trained(system, preset)[0]), SMALLER_SHARES
+        )
     return rows | {
         # Only timed: these weights are thrown away.
         "tune": _row(system, lambda s: ["tune", "--nbest", _list(system, s), *references(s)]),
+        "explain": _row(
+            system, lambda s: ["explain", *rescore(system.default_model(), s)[1:], "--sentence", 0]
+        ),
         "evaluate": _row(system, evaluate),
         "inspect": f"{system.mosesplug('inspect', system.default_model()).seconds:.1f} s",
     }
