@@ -3,6 +3,7 @@
 import gzip
 import re
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 from decoding import (
@@ -223,28 +224,23 @@ def costs(system: System) -> dict[str, str]:
 def sameness(system: System) -> dict[str, str]:
     """Against Moses' scorer, for every `fe` type that the extract file can give."""
 
-    def differing(orientation: str) -> int:
-        types = [f"phrase-{orientation}-{d}-fe" for d in ("bidirectional", "backward", "forward")]
-        stem, ours = system.work / "theirs.", system.work / f"ours.{orientation}"
+    def differs(choice: tuple[str, str]) -> bool:
+        type_ = "phrase-{}-{}-fe".format(*choice)
+        stem, ours = system.work / "theirs.", system.work / f"ours.{type_}"
         scorer = find_moses().with_name("lexical-reordering-score")
+        # One type at a time: it crashes on several.
         system.run(
-            scorer,
-            rules(system, "")[1],
-            0.5,
-            stem,
-            "--model",
-            f"phrase {orientation} {' '.join(types)}",
+            scorer, rules(system, "")[1], 0.5, stem, "--model", f"phrase {choice[0]} {type_}"
         )
-        count = 0
-        for type_ in types:
-            system.mosesplug(
-                "reordering", "filter", *rules(system, type_), "--keep", 1, "--output", ours
-            )
-            count += ours.read_bytes() != gzip.decompress(Path(f"{stem}{type_}.gz").read_bytes())
-        return count
+        options = ["--keep", 1, "--threads", 1, "--output", ours]
+        system.mosesplug("reordering", "filter", *rules(system, type_), *options)
+        text = ours.read_bytes()
+        ours.unlink()
+        return text != gzip.decompress(Path(f"{stem}{type_}.gz").read_bytes())
 
-    counts = side_by_side(differing, ("msd", "mslr", "monotonicity", "leftright"))
-    return {"Tables that differ from the scorer's, of 12": str(sum(counts))}
+    orientations = ("msd", "mslr", "monotonicity", "leftright")
+    results = side_by_side(differs, product(orientations, ("bidirectional", "backward", "forward")))
+    return {"Tables that differ from the scorer's, of 12": str(sum(results))}
 
 
 PARTS = {part.__name__: part for part in (live, together, tenth, costs, sameness)}

@@ -51,7 +51,7 @@ def test_through_the_adapter_and_after_a_kill(plugged_moses, arguments, cli, tmp
         ):
             time.sleep(0.05)
         process.send_signal(signal.SIGKILL)
-    arguments += ["--epochs", 4]  # which the checkpoint does not fit
+    arguments += ["--epochs", 4, "--rounds", 2]  # which the checkpoint does not fit
     done = cli(*arguments)
     assert "using the adapter" in done.err
     assert redone(done.err)[0] == "training the model"

@@ -27,7 +27,7 @@ def add_commands(commands: Commands) -> None:
     add_files(parser, "--model", "MODEL", "use these, and train none")
     add("--epochs", type=count, metavar="N", help="of training (default: by the corpus)")
     add("--minutes", type=positive, metavar="M", help="a time budget for training")
-    add("--rounds", type=count, default=2, metavar="N", help="of tuning (default: %(default)s)")
+    add("--rounds", type=count, default=1, metavar="N", help="of tuning (default: %(default)s)")
     add("--route", choices=("adapter", "wrapper"), help="default: the adapter, if Moses has it")
     arguments.add_moses(parser)
     arguments.add_seed(parser)

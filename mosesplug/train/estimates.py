@@ -10,6 +10,10 @@ from mosesplug.models.stored import Frequencies
 from mosesplug.train.prepare import Statistics
 from mosesplug.train.vocabulary import MIN_COUNT
 
+# The context model is surer than counts are. Estimates as gloomy as the counts would lure the
+# search into translating hard words first.
+_SHARPER = 0.6
+
 
 def estimates(preset: Preset, seen: Statistics, losses: np.ndarray) -> dict[str, Frequencies]:
     """`losses` are the model's on the validation sentences."""
@@ -17,6 +21,8 @@ def estimates(preset: Preset, seen: Statistics, losses: np.ndarray) -> dict[str,
         return {"step": _marginal(seen.tuples.viewed(preset.predicts))}
     tables = {"step": _given_source(seen.tuples)}
     if preset.network == "context":
+        step = tables["step"]
+        tables["step"] = Frequencies(step.keys, _SHARPER * step.values, _SHARPER * step.default)
         tables["role"] = _given_source(seen.roles)
         tables["position"] = Frequencies(
             np.zeros(0, np.uint64), np.zeros(0, np.float32), -losses[1]
