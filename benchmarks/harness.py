@@ -149,7 +149,7 @@ def parse_arguments(description: str | None, *parts: str) -> tuple[list[System],
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("work", type=Path, help="keeps models and results; delete it to redo them")
     parser.add_argument("--data", type=Path, default=Path("../shared/benchmarks"))
-    parser.add_argument("--pairs", nargs="+", choices=PAIRS, default=PAIRS)
+    parser.add_argument("--pairs", nargs="+", default=PAIRS, help="directories under --data")
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     args = parser.parse_args()
     systems = [System(args.data.resolve() / p, args.work.resolve() / p) for p in args.pairs]

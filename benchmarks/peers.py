@@ -30,6 +30,7 @@ class Peer:
     name: str
     variable: str  # holds the path of its program
     training: str
+    briefly: str  # ends training after one epoch, which is enough to time scoring
     scoring: str
     entropy: bytes  # precedes an epoch's validation entropy, in bits
     numbers_lines: bool
@@ -40,6 +41,7 @@ PEERS = (
         "faster-rnnlm",
         "FASTER_RNNLM",
         "-hidden 480 -threads 1",
+        "-stop 1e9 -retry 1",
         "",
         rb"Epoch.*valid: *",
         numbers_lines=False,
@@ -48,6 +50,7 @@ PEERS = (
         "rnnlm",
         "RNNLM",
         "-hidden 480 -class 300 -bptt 4 -bptt-block 10 -independent -binary",
+        "-max-iter 1",
         "-nbest -independent -debug 0",
         rb"VALID entropy: *",
         numbers_lines=True,
@@ -85,15 +88,15 @@ def _entries(system: System, text: Iterable[Sentences]) -> Iterator[bytes]:
             yield b" ".join(map(names.__getitem__, entries[start:end]))
 
 
-def _trained(system: System, peer: Peer) -> list[float]:
+def _trained(system: System, peer: Peer, name: str, options: str = "") -> list[float]:
     """The seconds until its best epoch, and that epoch's validation perplexity."""
 
     def train() -> list[float]:
-        command = [os.environ[peer.variable], "-rnnlm", peer.name, *peer.training.split()]
+        command = [os.environ[peer.variable], "-rnnlm", name, *f"{peer.training} {options}".split()]
         for part, (f, e, a) in {"train": system.corpus, "valid": _dev(system)}.items():
             lines = _entries(system, Corpus(e, f, a).chunks())
             command += [f"-{part}", str(write_lines(system.work / f"{part}.entries", lines))]
-        for stale in system.work.glob(f"{peer.name}*"):  # or it would resume
+        for stale in system.work.glob(f"{name}*"):  # or it would resume
             stale.unlink()
         started, epochs = time.perf_counter(), []
         with subprocess.Popen(
@@ -106,14 +109,14 @@ def _trained(system: System, peer: Peer) -> list[float]:
             raise SystemExit(f"{peer.name} failed")
         return list(reversed(min(epochs)))
 
-    return system.once(f"{peer.name}.trained", train)
+    return system.once(f"{name}.trained", train)
 
 
 def training_race(system: System) -> dict[str, str]:
     """Our time is that of the shortest whole run that reaches the peer's best."""
     rows = {}
     for peer in _present():
-        their_seconds, goal = _trained(system, peer)
+        their_seconds, goal = _trained(system, peer, peer.name)
         for epochs in EPOCHS:
             _, seconds, perplexity = _ours(system, epochs)
             if perplexity <= goal:
@@ -139,10 +142,10 @@ def scoring_race(system: System) -> dict[str, str]:
     ours = in_turns({"": lambda: system.mosesplug(*command).seconds})[""]
     rows = {"Ours, tuples a second": f"{tuples / ours:,.0f}"}
     for peer in _present():
-        _trained(system, peer)
+        _trained(system, peer, name := f"brief.{peer.name}", peer.briefly)
         numbered = (b"%d %b" % item for item in enumerate(lines))
         path = write_lines(system.work / "test.entries", numbered if peer.numbers_lines else lines)
-        options = ["-rnnlm", peer.name, "-test", path, *peer.scoring.split()]
+        options = ["-rnnlm", name, "-test", path, *peer.scoring.split()]
         seconds = system.run(os.environ[peer.variable], *options).seconds
         rows[peer.name] = f"{tuples / seconds:,.0f} (ours is {seconds / ours:.1f}x)"
     return rows

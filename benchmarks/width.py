@@ -18,7 +18,8 @@ from mosesplug.formats.nbest import read_nbest
 from mosesplug.models.design import PRESETS
 
 SHARES = (0.001, 0.1, 1, 10)  # of the benchmark system's files; the last repeats them
-SMALLER_SHARES = SHARES[:-1]  # for training, which `large_task` takes further, and other presets
+SMALLER_SHARES = SHARES[:-1]  # for the other presets
+TRAINING_SHARES = (0.001, 0.01, 0.1)  # `small_task` and `large_task` go further
 
 
 def _resized(system: System, path: Path, share: float) -> Path:
@@ -91,7 +92,7 @@ def corpus_commands(system: System) -> dict[str, str]:
         f"reordering train {preset}": partial(train_reordering, preset)
         for preset in ("sentence", "edges", "kong2017")
     }
-    return {name: _row(system, job, SMALLER_SHARES) for name, job in trainings.items()} | {
+    return {name: _row(system, job, TRAINING_SHARES) for name, job in trainings.items()} | {
         "tuples": _row(system, lambda share: ["tuples", *corpus(share), "--output", os.devnull]),
         "reordering filter": _row(system, lambda s: reordering("filter", *rules(s), "--keep", 0.1)),
         "reordering table": _row(system, table),
