@@ -33,11 +33,12 @@ def test_matrix_product(rows, columns, int8):
     weight[0] = 0
     bias = random.normal(size=rows).astype(np.float32)
     x = random.uniform(-1, 1, columns).astype(np.float32)
-    x[:2] = -1, 1
+    x[:4], weight[1, :4] = (-1, 1, 1, 1), 9  # the largest sum of two neighbours
     out = np.empty(layers.padded(rows), np.float32)
     multiply(layers.make_matrix(weight, bias, int8=int8), 0, units_of(x), out)
     if int8:
-        step = np.abs(weight).max(axis=1, keepdims=True) / 127 + 1e-30
+        sizes = np.abs(np.hstack([weight, weight.reshape(rows, -1, 2).sum(axis=2)]))
+        step = sizes.max(axis=1, keepdims=True) / np.float32(127) + np.float32(1e-30)
         weight, x = np.rint(weight / step) * step, np.rint(127 * x) / 127
     assert out[:rows] == pytest.approx(weight.astype(np.float64) @ x + bias, abs=1e-4)
     assert (out[rows:] < -1e29).all()

@@ -46,7 +46,9 @@ def make_matrix(weight: FloatRows, bias: Floats | None = None, *, int8: bool = F
     )
     if not int8:
         return Matrix(rows=rows, bias=full_bias)
-    steps = np.maximum(np.abs(rows).max(axis=1), f32(1e-20)) / f32(127)
+    # Each pair of neighbours must fit as well: AVX2 adds their products in 16 bits.
+    largest = np.maximum(np.abs(rows).max(axis=1), np.abs(rows[:, ::2] + rows[:, 1::2]).max(axis=1))
+    steps = np.maximum(largest, f32(1e-20)) / f32(127)
     codes = np.rint(rows / steps[:, None]).astype(np.int8)
     offsets = (-128 * codes.sum(axis=1, dtype=np.int32)).view(np.int8).reshape(-1, LANES * GROUP)
     blocks = codes.reshape(-1, LANES, width // GROUP, GROUP).transpose(0, 2, 1, 3)

@@ -82,16 +82,14 @@ def _add_products_vnni(builder: Any, sums: Any, inputs: Any, weights: Any) -> An
 
 
 def _add_products_avx2(builder: Any, sums: Any, inputs: Any, weights: Any) -> Any:
-    """With the inputs' offset off and their signs moved to the weights, no pair overflows."""
+    """It adds neighbouring products in 16 bits, which is safe with `make_matrix`'s scales."""
     bytes_, pairs = ir.VectorType(_I8, 2 * LANES), ir.VectorType(_I16, LANES)
-    halves = [range(at, at + LANES // 2) for at in (0, LANES // 2)]
-    signed = builder.bitcast(_pick(builder, inputs, halves[0]), bytes_)
-    signed = builder.xor(signed, bytes_([-128] * 2 * LANES))
-    sizes, products = _call(builder, "avx2.psign.b", bytes_, signed, signed), []
-    for half in halves:
-        rows = builder.bitcast(_pick(builder, weights, half), bytes_)
-        rows = _call(builder, "avx2.psign.b", bytes_, rows, signed)
-        twos = _call(builder, "avx2.pmadd.ub.sw", pairs, sizes, rows)
+    products = []
+    for at in (0, LANES // 2):
+        halves = (_pick(builder, v, range(at, at + LANES // 2)) for v in (inputs, weights))
+        twos = _call(
+            builder, "avx2.pmadd.ub.sw", pairs, *(builder.bitcast(v, bytes_) for v in halves)
+        )
         fours = ir.VectorType(_I32, LANES // 2)
         products.append(_call(builder, "avx2.pmadd.wd", fours, twos, pairs([1] * LANES)))
     return builder.add(sums, builder.shuffle_vector(*products, _INTS(list(range(LANES)))))
@@ -131,9 +129,8 @@ def block_product(_: Any, weights: Any, inputs: Any, out: Any) -> Any:
         add_products = next((ways[name] for name in ways if name in features), _add_products)
         weights, inputs, out = (_array(context, builder, signature, arguments, i) for i in range(3))
         sums = [cgutils.alloca_once_value(builder, _INTS([0] * LANES)) for _ in range(chains)]
-        if add_products is not _add_products_avx2:
-            groups = builder.udiv(inputs.nitems, _I64(GROUP))
-            builder.store(_load(builder, weights, _INTS, groups), sums[0])
+        groups = builder.udiv(inputs.nitems, _I64(GROUP))
+        builder.store(_load(builder, weights, _INTS, groups), sums[0])
         with cgutils.for_range(builder, builder.udiv(inputs.nitems, _I64(chains * GROUP))) as loop:
             for chain, running in enumerate(sums):
                 group = builder.add(builder.mul(loop.index, _I64(chains)), _I64(chain))
