@@ -7,6 +7,7 @@ import shlex
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -66,17 +67,19 @@ class System:
         return path
 
     def run(self, *command: object) -> Cost:
-        """What the command prints goes to the log."""
+        """What the command prints goes to the log. This needs GNU time."""
         arguments, log_path = list(map(str, command)), self.work / "log"
-        with log_path.open("ab", buffering=0) as log:
+        with log_path.open("ab", buffering=0) as log, tempfile.NamedTemporaryFile() as peak:
             log.write(f"\n$ {shlex.join(arguments)}\n".encode())
             started = time.perf_counter()
-            process = subprocess.Popen(arguments, stdout=log, stderr=log, cwd=self.work)
+            # A child's own peak would count this process's memory too.
+            timed = ["time", "--format=%M", f"--output={peak.name}", *arguments]
+            process = subprocess.Popen(timed, stdout=log, stderr=log, cwd=self.work)
             _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            raise SystemExit(f"{shlex.join(arguments)} failed; see {log_path}")
-        cpu_seconds = usage.ru_utime + usage.ru_stime
-        return Cost(time.perf_counter() - started, cpu_seconds, usage.ru_maxrss / 1024)
+            if status:
+                raise SystemExit(f"{shlex.join(arguments)} failed; see {log_path}")
+            cpu_seconds = usage.ru_utime + usage.ru_stime
+            return Cost(time.perf_counter() - started, cpu_seconds, int(peak.read()) / 1024)
 
     def mosesplug(self, *arguments: object) -> Cost:
         return self.run(*MOSESPLUG, *arguments)
