@@ -99,9 +99,8 @@ def plot(systems: Sequence[System], path: Path) -> None:
     ):
         for name, points in _curves(system).items():
             axes.plot(*zip(*points, strict=True), marker="o", label=name)
-            for limit, (time, bleu) in zip(POP_LIMITS, points, strict=True):
-                place = {"xytext": (3, -10), "textcoords": "offset points"}
-                axes.annotate(str(limit), (time, bleu), fontsize=7, **place)
+        for limit, point in zip(POP_LIMITS, _curves(system)[OURS], strict=True):
+            axes.annotate(str(limit), point, (3, -11), textcoords="offset points", fontsize=8)
         axes.set(title=system.pair, xscale="log", xlabel="ms a sentence", ylabel="Test BLEU")
         axes.xaxis.set_major_formatter("{x:g}")
         axes.margins(0.1)

@@ -47,7 +47,7 @@ def add_commands(commands: Commands) -> None:
         help="a time budget that the schedule is fitted into",
     )
     add("--hidden", type=count, metavar="N", help="units (default: 256; the paper's presets 480)")
-    add("--classes", type=count, metavar="N", help="default: 192; the paper's presets 300")
+    add("--classes", type=count, metavar="N", help="default: 192 or more; the paper's presets 300")
     add("--dropout", type=arguments.ranged(float, lambda x: 0 <= x <= 0.9, "0 to 0.9"), metavar="P")
     add("--learning-rate", type=positive, metavar="R", help="the peak rate")
     add("--batch", type=count, metavar="N", help="words or tuples in an update, over all processes")

@@ -70,8 +70,7 @@ def train(
             held_out = Spool.fill(validation, Path(directory, "validation"))
         if isinstance(start, Design):
             seen = prepare.count(text, design)
-            classes = settings.classes or design.preset.classes
-            lexicon = prepare.choose_lexicon(text, design, seen, classes)
+            lexicon = prepare.choose_lexicon(text, design, seen, settings.classes)
         else:
             lexicon = start.lexicon
         examples = prepare.encode(text, design, lexicon, Path(directory, "training"))

@@ -40,7 +40,7 @@ def count(spool: Spool, design: Design) -> Statistics:
     return Statistics(tuples.total(), roles.total(), len(spool))
 
 
-def choose_lexicon(spool: Spool, design: Design, seen: Statistics, classes: int) -> Lexicon:
+def choose_lexicon(spool: Spool, design: Design, seen: Statistics, classes: int | None) -> Lexicon:
     preset = design.preset
     reads_all_words = preset.network == "context"
     vocabularies = {
@@ -52,9 +52,11 @@ def choose_lexicon(spool: Spool, design: Design, seen: Statistics, classes: int)
     predicted = vocabularies[preset.predicts]
     counts = entries.entry_counts(predicted, seen.tuples, seen.sentences)
     if reads_all_words:
+        # A word costs a softmax over the classes and one over its class, so both grow as a root.
+        classes = classes or max(preset.classes, round(1.5 * len(predicted) ** 0.5))
         order, class_starts = entries.translation_classes(predicted, counts, seen.tuples, classes)
     else:
-        order, class_starts = entries.frequency_classes(counts, classes)
+        order, class_starts = entries.frequency_classes(counts, classes or preset.classes)
     vocabularies[preset.predicts] = entries.reordered(predicted, order)
     return Lexicon(_spelled(vocabularies, spool, design), class_starts)
 
