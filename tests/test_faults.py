@@ -53,6 +53,7 @@ def test_a_full_disk_keeps_the_older_file(
     done = subprocess.run(
         command(*arguments, "--output", output),
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
+        env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"},  # or Python leaves cut-off .pyc files
         capture_output=True,
         text=True,
         check=False,
