@@ -111,7 +111,7 @@ class Sentences:
     def check_lengths(self, path: StrPath, numbers: Sequence[int]) -> None:
         """Before scoring translations of one source."""
         lengths = np.maximum(np.diff(self.target.offsets), len(self.source.keys))
-        if lengths[row := lengths.argmax()] > MAX_WORDS:
+        if lengths[row := int(lengths.argmax())] > MAX_WORDS:
             raise TooLong(
                 f"the source or its translation has {lengths[row]:,} words, past the limit of "
                 f"{MAX_WORDS:,}; split the text into sentences",
