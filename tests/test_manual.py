@@ -51,10 +51,9 @@ def test_the_pages_that_need_moses(plugged_moses, tmp_path):
     corpus = samples.sentences(51, 60)
     ini = samples.write_moses_system(tmp_path, corpus)
     ini.write_text(ini.read_text() + "[search-algorithm]\n1\n")
-    for stem, seed in (("train", 51), ("dev", 52), ("test", 53)):
-        files = samples.write_corpus(
-            tmp_path, samples.sentences(seed, 60 if seed == 51 else 8), stem
-        )
+    parts = {"train": corpus, "dev": samples.sentences(52, 8), "test": samples.sentences(53, 8)}
+    for stem, sentences in parts.items():
+        files = samples.write_corpus(tmp_path, sentences, stem)
         for path, suffix in zip(files, (".en", ".de", ".align"), strict=True):
             shutil.move(path, path.with_suffix(suffix))
     for section in (
