@@ -17,6 +17,7 @@ from pathlib import Path
 from harness import (
     System,
     mean_of,
+    megabytes,
     parse_arguments,
     report_by_system,
     side_by_side,
@@ -65,16 +66,16 @@ def decode(
         assert process.stdout is not None
         process.stdout.peek()  # type: ignore[attr-defined]
         load_cpu_seconds = _cpu_seconds(process.pid)
-        arrivals = [(time.perf_counter(), line.rstrip()) for line in process.stdout]
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
+        arrivals = [
+            (time.perf_counter(), line.rstrip(), megabytes(process.pid, "VmHWM"))
+            for line in process.stdout
+        ]
+    if process.returncode:
         raise SystemExit(f"decoding with {ini} failed")
-    times, lines = zip(*arrivals, strict=True)
+    times, lines, peaks = zip(*arrivals, strict=True)
     path = write_lines(system.work / f"{name}.test", lines)
     milliseconds = 1000 * (times[-1] - times[0]) / max(len(times) - 1, 1)
-    return Decoding(
-        path, times[0] - started, load_cpu_seconds, milliseconds, usage.ru_maxrss / 1024
-    )
+    return Decoding(path, times[0] - started, load_cpu_seconds, milliseconds, max(peaks))
 
 
 def _cpu_seconds(process: int) -> float:

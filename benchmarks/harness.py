@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import re
 import shlex
 import statistics
 import subprocess
@@ -161,6 +162,12 @@ def parse_arguments(description: str | None, *parts: str) -> tuple[list[System],
             parser.error(f"no benchmark system at {system.data}")
         system.work.mkdir(parents=True, exist_ok=True)
     return systems, list(args.parts)
+
+
+def megabytes(process: int, field: str) -> float:
+    """A memory figure of a process, or 0 once it has ended."""
+    found = re.search(rf"{field}:\s*(\d+)", Path(f"/proc/{process}/status").read_text())
+    return int(found[1]) / 1024 if found else 0
 
 
 def in_turns(jobs: Mapping[str, Callable[[], float]], turns: int = 3) -> dict[str, float]:

@@ -1,17 +1,15 @@
 """Training and decoding at sizes past those of the benchmark systems."""
 
 import os
-import re
 import subprocess
 import threading
 import time
 from itertools import islice
-from pathlib import Path
 
 import numpy as np
 from decoding import NARROW_SEARCH, tuned_on_list
 from generated import write_corpus
-from harness import CORES, MOSESPLUG, System, corpus_options
+from harness import CORES, MOSESPLUG, System, corpus_options, megabytes
 
 from mosesplug.formats.files import read_lines, split_words
 from mosesplug.models.summary import summarise
@@ -20,11 +18,6 @@ from mosesplug.moses.decoder import find_moses
 FIRST_UPDATES = 1000
 DECODED_SENTENCES = 100_000
 _DECODED_WORDS = 4
-
-
-def _megabytes(process: int, field: str) -> float:
-    (kilobytes,) = re.findall(rf"{field}:\s*(\d+)", Path(f"/proc/{process}/status").read_text())
-    return int(kilobytes) / 1024
 
 
 def small_task(system: System) -> dict[str, str]:
@@ -51,7 +44,7 @@ def large_task(system: System) -> dict[str, str]:
                 raise SystemExit("training ended too soon")
             if checkpoint.exists():
                 progress = torch.load(checkpoint, mmap=True)["progress"]
-        peak = _megabytes(process.pid, "VmHWM")
+        peak = megabytes(process.pid, "VmHWM")
         process.terminate()
     preparing = time.perf_counter() - started - progress["seconds"]
     for path in (*corpus, checkpoint):
@@ -80,5 +73,5 @@ def long_run(system: System) -> dict[str, str]:
         for count, _ in enumerate(islice(process.stdout, DECODED_SENTENCES), 1):
             room.release()
             if count in (DECODED_SENTENCES // 10, DECODED_SENTENCES // 2, DECODED_SENTENCES):
-                rows[f"MB after {count:,} sentences"] = f"{_megabytes(process.pid, 'VmRSS'):.0f}"
+                rows[f"MB after {count:,} sentences"] = f"{megabytes(process.pid, 'VmRSS'):.0f}"
     return rows

@@ -14,7 +14,7 @@ from mosesplug.kernel.fields import NUMBER
 from mosesplug.rescore.rescore import list_text
 
 ONE_NUMBER = np.array([NUMBER], np.uint64)
-finite = st.floats(allow_nan=False, allow_infinity=False, allow_subnormal=False)
+finite = st.floats(allow_nan=False, allow_infinity=False)
 
 
 @given(st.text("0123456789.-+e", min_size=1, max_size=20) | finite.map("{:g}".format))

@@ -21,7 +21,7 @@ from mosesplug.formats.weights import Weights
 awkward = st.sampled_from(["NULL", "<unk>", "</s>", "a:b", "a_b", "\\"])
 words = awkward | st.text("aé\xa0\u2028\r\\:_", min_size=1, max_size=3).map("{}.".format)
 gaps = st.sampled_from([" ", "  ", "\t", " \t"])
-numbers = st.floats(-1e3, 1e3, allow_subnormal=False)  # training turns those off in this process
+numbers = st.floats(-1e3, 1e3)
 names = st.from_regex(r"[A-Z][a-z]{0,3}[0-9]", fullmatch=True)
 
 

@@ -94,15 +94,16 @@ def train(args: Namespace) -> None:
     from mosesplug.formats.corpus import Corpus
     from mosesplug.formats.reading import FIRST_FACTORS
     from mosesplug.train.reordering import job
+    from mosesplug.train.runtime import tuned_runtime
     from mosesplug.train.schedule import Settings
 
     settings = Settings(epochs=args.epochs, seed=args.seed, threads=args.threads)
-    if design.reads_sentence:
-        model = job.train_on_sentences(
-            design, Corpus(args.target, args.source, args.alignment, FIRST_FACTORS), settings
-        )
-    else:
-        model = job.train_on_rules(design, args.extract, settings)
+    with tuned_runtime(args.threads):
+        if design.reads_sentence:
+            corpus = Corpus(args.target, args.source, args.alignment, FIRST_FACTORS)
+            model = job.train_on_sentences(design, corpus, settings)
+        else:
+            model = job.train_on_rules(design, args.extract, settings)
     with open_output(args.output) as out:
         model.write(out)
     log.info("wrote %s", args.output)

@@ -23,7 +23,7 @@ from mosesplug.train.context import ContextNetwork
 from mosesplug.train.elman import ElmanNetwork
 from mosesplug.train.estimates import estimates
 from mosesplug.train.loop import Trainer
-from mosesplug.train.runtime import tune_runtime
+from mosesplug.train.runtime import tuned_runtime
 from mosesplug.train.schedule import Recipe, Settings
 from mosesplug.train.spool import Spool
 from mosesplug.train.team import joined
@@ -57,12 +57,15 @@ def train(
     settings: Settings,
 ) -> None:
     """Train a new model, or continue a stored one with the vocabularies that it has."""
-    tune_runtime(settings.threads)
     design = start if isinstance(start, Design) else start.design
     recipe = RECIPES[design.preset.network]
     dropout = recipe.dropout if settings.dropout is None else settings.dropout
     checkpoint = output.with_name(output.name + ".checkpoint")
-    with joined() as team, tempfile.TemporaryDirectory(prefix="mosesplug-") as directory:
+    with (
+        tuned_runtime(settings.threads),
+        joined() as team,
+        tempfile.TemporaryDirectory(prefix="mosesplug-") as directory,
+    ):
         text = Spool.fill(corpus, Path(directory, "training"))
         if validation is None:
             text, held_out = text.hold_out()

@@ -1,12 +1,15 @@
 """Setting PyTorch up for the machine."""
 
+import contextlib
 import ctypes
 import platform
+from collections.abc import Iterator
 
 import torch
 
 
-def tune_runtime(threads: int) -> None:
+@contextlib.contextmanager
+def tuned_runtime(threads: int) -> Iterator[None]:
     torch.set_num_threads(threads)
     torch.set_flush_denormal(True)
     if platform.libc_ver()[0] == "glibc":
@@ -14,6 +17,10 @@ def tune_runtime(threads: int) -> None:
         trim_threshold, mmap_threshold = -1, -3
         for option in (trim_threshold, mmap_threshold):
             ctypes.CDLL(None).mallopt(option, 1 << 30)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)  # it holds for all the arithmetic of this thread
 
 
 def has_fast_bfloat16(device: torch.device) -> bool:

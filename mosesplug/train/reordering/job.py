@@ -21,7 +21,6 @@ from mosesplug.train.reordering import kong
 from mosesplug.train.reordering.networks import EdgeNetwork, SentenceNetwork
 from mosesplug.train.reordering.rules import RuleExamples, RuleSample
 from mosesplug.train.reordering.sentences import Derivations, corpus_words
-from mosesplug.train.runtime import tune_runtime
 from mosesplug.train.schedule import Recipe, Settings
 from mosesplug.train.spool import Spool
 
@@ -43,7 +42,6 @@ _MOST_SENTENCES = 500_000
 
 
 def train_on_rules(design: ReorderingDesign, path: StrPath, settings: Settings) -> StoredReordering:
-    tune_runtime(settings.threads)
     with open_extract(path, design.type, settings.threads) as extract:
         sample = RuleSample.draw(extract, settings.seed)
     sizes, labels = _sizes(sample.words), design.type.width**2
@@ -72,7 +70,6 @@ def train_on_rules(design: ReorderingDesign, path: StrPath, settings: Settings) 
 def train_on_sentences(
     design: ReorderingDesign, corpus: Corpus, settings: Settings
 ) -> StoredReordering:
-    tune_runtime(settings.threads)
     with tempfile.TemporaryDirectory(prefix="mosesplug-") as directory:
         text, held_out = Spool.fill(corpus, Path(directory, "text")).hold_out()
         text = text.sample(_MOST_SENTENCES)
