@@ -45,6 +45,8 @@ def wrapper(system: System) -> dict[str, str]:
 def tunings(system: System) -> dict[str, str]:
     directories = [improved(system, "improved1")[0]]
     for seed in range(2, RUNS + 1):
+        if not (copy := system.work / f"improved{seed}").exists():  # spares the baseline's steps
+            shutil.copytree(directories[0], copy)
         options = ["--model", directories[0] / "context.model", "--seed", seed]
         directories.append(improved(system, f"improved{seed}", *options)[0])
     return {"In Moses": mean_of([system.bleu(path / "improved.test") for path in directories])}

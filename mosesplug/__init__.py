@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from mosesplug.models.reordering.model import ReorderingModel
 
 __all__ = ["Model", "MosesplugError", "ReorderingModel"]
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 
 def __getattr__(name: str) -> object:

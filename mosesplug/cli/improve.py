@@ -29,6 +29,15 @@ def add_commands(commands: Commands) -> None:
     add("--minutes", type=positive, metavar="M", help="a time budget for training")
     add("--rounds", type=count, default=1, metavar="N", help="of tuning (default: %(default)s)")
     add("--route", choices=("adapter", "wrapper"), help="default: the adapter, if Moses has it")
+    search = parser.add_mutually_exclusive_group().add_argument
+    search(
+        "--stack",
+        type=count,
+        default=50,
+        metavar="N",
+        help="with the adapter (default: %(default)s)",
+    )
+    search("--keep-search", action="store_true", help="search as the ini says")
     arguments.add_moses(parser)
     arguments.add_seed(parser)
     arguments.add_threads(parser)
@@ -72,6 +81,7 @@ def improve(args: Namespace) -> None:
         [Path(model).absolute() for model in args.model],
         Settings(epochs=args.epochs, minutes=args.minutes, seed=args.seed, threads=args.threads),
         args.rounds,
+        None if args.keep_search else args.stack,
         directory,
     )
     print(job.improve(plan).table())

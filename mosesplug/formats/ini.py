@@ -74,15 +74,21 @@ class Ini:
             return Ini(self.path, (*self.lines[:end], *lines, *self.lines[end:]))
         return Ini(self.path, (*self.lines, "", f"[{section}]", *lines))
 
+    def with_value(self, section: str, value: object) -> "Ini":
+        if not (entries := self.section(section)):
+            return self.adding(section, [str(value)])
+        return self._with_line(entries[0].number, str(value))
+
     def with_arguments(self, feature: FeatureLine, arguments: Mapping[str, str | None]) -> "Ini":
         """None removes an argument."""
         merged = {**feature.arguments, **arguments}
         pairs = (f"{key}={value}" for key, value in merged.items() if value is not None)
         _, mark, comment = self.lines[feature.number - 1].partition("#")
         line = " ".join([feature.type, *pairs, mark + comment]).rstrip()
-        return Ini(
-            self.path, (*self.lines[: feature.number - 1], line, *self.lines[feature.number :])
-        )
+        return self._with_line(feature.number, line)
+
+    def _with_line(self, number: int, line: str) -> "Ini":
+        return Ini(self.path, (*self.lines[: number - 1], line, *self.lines[number:]))
 
     def without(self, numbers: Iterable[int]) -> "Ini":
         """Blanks those lines, so that Moses' messages and ours still point at the right ones."""

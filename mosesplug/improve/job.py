@@ -22,7 +22,7 @@ from mosesplug.improve.steps import Steps, claimed
 from mosesplug.models.design import Design
 from mosesplug.models.opening import check_searches
 from mosesplug.moses import wrap
-from mosesplug.moses.configure import configure, model_design
+from mosesplug.moses.configure import configure, model_design, with_normal_search
 from mosesplug.moses.decoder import factor_places, open_for_lists, our_features
 from mosesplug.moses.libraries import libraries
 from mosesplug.rescore.evaluate import Evaluation, corpus_bleu, evaluate
@@ -47,6 +47,7 @@ class Plan:
     models: Sequence[Path]  # with none, one is trained
     training: Settings
     rounds: int
+    stack: int | None  # of normal search with the adapter; None keeps the ini's search
     directory: Path
 
 
@@ -151,7 +152,13 @@ class _Run:
     def _plug_in(self) -> tuple[Path, Ini]:
         """The decoder to run, and its ini with weights to start from."""
         if self.plan.uses_adapter:
-            return self.plan.moses, configure(self.ini, self.models, keep_table=True)
+            ini = configure(self.ini, self.models, keep_table=True)
+            if stack := self.plan.stack:
+                log.info(
+                    "the models get normal search with a stack of %d; see --keep-search", stack
+                )
+                ini = with_normal_search(ini, stack)
+            return self.plan.moses, ini
         directory = self.plan.directory / "wrapper"
         baseline = self.plan.directory / "baseline.ini"
         wrapper = wrap.Wrapper(self.plan.moses, HYPOTHESES, baseline)

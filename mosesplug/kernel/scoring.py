@@ -2,6 +2,10 @@
 
 Moses extends by one phrase at a time. The rescorer and the Python API pass a whole translation
 as one phrase. Scores are [predicted, unknown], or [target, position, role, unknown].
+
+Some steps are put off: charged an estimate now, and refunded when they are scored. In the paper's
+models those are unaligned source words, which come last. In the context model they are the rest of
+an unlikely phrase, which the search will seldom keep. A finished translation's scores are exact.
 """
 
 import numpy as np
@@ -21,11 +25,12 @@ from mosesplug.kernel.session import (
     has_word_room,
 )
 from mosesplug.kernel.struct import DoubleRows, Doubles, IntRows, Keys
-from mosesplug.kernel.tree import BOUNDARY_STEP, NONE, add_node, child
+from mosesplug.kernel.tree import BOUNDARY_STEP, NONE, add_node, child, position_score
 from mosesplug.kernel.tuples import build_tuples, source_position
 from mosesplug.kernel.vocabulary import look_up, view_key
 
 _PREDICTED, _POSITION, _ROLE = range(3)  # the count of unknown items comes last
+_UNLIKELY = -5.0  # the log-probability of a phrase's words and positions so far
 
 
 @inner
@@ -150,7 +155,7 @@ def prepare(session: Session, start: int, source: Keys, target: Keys, links: Int
     option = session.options[session.option_count]
     option["first_step"], option["in_place"] = session.step_count, tuples.in_place
     option["dropped"] = tuples.count - tuples.in_place
-    for k in range(tuples.in_place, tuples.count):
+    for k in range(tuples.count):
         session.steps[session.step_count + k]["estimate"] = _estimate_step(session, k)
     role_score = np.float64(0)
     for s in range(len(source) if model.is_context else 0):
@@ -171,23 +176,89 @@ def _take_step(session: Session, node: int, step: int, scores: Doubles) -> int:
 
 
 @inner
+def _put_off(session: Session, first: int, end: int, drop: int, scores: Doubles) -> int:
+    """Add a run of steps to the list at `drop`. Uncharged, the search would see them as free."""
+    record = session.drops[session.drop_count]
+    record["first_step"], record["end_step"], record["previous"] = first, end, drop
+    record["score"] = 0
+    for step in range(first, end):
+        record["score"] += session.steps[step]["estimate"]
+    scores[_PREDICTED] += record["score"]
+    session.drop_count += 1
+    return session.drop_count - 1
+
+
+@inner
+def _take_while_likely(
+    session: Session, node: int, first: int, end: int, scores: Doubles
+) -> tuple[int, int]:
+    """The context model's node after these steps, and the record of any that it put off."""
+    floor = scores[_PREDICTED] + scores[_POSITION] + _UNLIKELY
+    for step in range(first, end):
+        slack = scores[_PREDICTED] + scores[_POSITION] - floor
+        usual = session.model.position_estimate
+        pointing = usual if slack < 0 else np.float64(position_score(session, node, step))
+        if slack + pointing < 0:
+            drop = _put_off(session, step, end, NONE, scores)
+            session.drops[drop]["position_score"] = pointing + usual * (end - step - 1)
+            scores[_POSITION] += session.drops[drop]["position_score"]
+            return node, drop
+        node = _take_step(session, node, step, scores)
+    return node, NONE
+
+
+@inner
+def _catch_up(session: Session, node: int, drop: int, scores: Doubles) -> int:
+    """Score the rest of an unlikely phrase that the search has kept after all."""
+    record = session.drops[drop]
+    scores[_PREDICTED] -= record["score"]
+    scores[_POSITION] -= record["position_score"]
+    for step in range(record["first_step"], record["end_step"]):
+        node = _take_step(session, node, step, scores)
+    return node
+
+
+@inner
 def _finish(session: Session, node: int, drop: int, scores: Doubles) -> int:
     """Score the unaligned source words, in source order, and then the end of the sentence."""
     dropped_step = session.dropped_step[: session.source_length]
     for position in range(len(dropped_step)):
         dropped_step[position] = NONE
     while drop != NONE:
-        option = session.options[session.drops[drop]["option"]]
-        first = option["first_step"] + option["in_place"]
-        for step in range(first, first + option["dropped"]):
+        record = session.drops[drop]
+        for step in range(record["first_step"], record["end_step"]):
             dropped_step[session.steps[step]["position"]] = step
-        drop = session.drops[drop]["previous"]
+        scores[_PREDICTED] -= record["score"]
+        drop = record["previous"]
     for position in range(len(dropped_step)):
-        step = dropped_step[position]
-        if step != NONE:
-            node = _take_step(session, node, step, scores)
-            scores[_PREDICTED] -= session.steps[step]["estimate"]
+        if dropped_step[position] != NONE:
+            node = _take_step(session, node, dropped_step[position], scores)
     return _take_step(session, node, BOUNDARY_STEP, scores)
+
+
+@inline
+def _make_room(session: Session, node: int, steps: int) -> bool:
+    """For so many steps after a node. It may empty the cache of vectors."""
+    depth = session.nodes[node]["depth"] + steps
+    session.wanted_floats = (depth + 1) * session.floats_per_node
+    if not _has_record_room(session, steps) or session.wanted_floats > len(session.vectors):
+        return False
+    if session.vectors_used + session.wanted_floats > len(session.vectors):
+        session.vectors_used = 0
+        session.epoch += 1
+    return True
+
+
+@inline
+def _recent(session: Session, node: int, drop: int) -> np.uint64:
+    """What decides whether two unfinished states are equal."""
+    if session.model.is_context and drop != NONE:  # its refund suits no other state
+        return pair_key(BOUNDARY, np.uint64(drop))
+    recent = np.uint64(0)
+    for _ in range(min(session.history, session.nodes[node]["depth"])):
+        recent = pair_key(recent, session.nodes[node]["key"])
+        node = session.nodes[node]["parent"]
+    return recent
 
 
 @inner
@@ -196,41 +267,36 @@ def extend(
 ) -> int:
     """What an option adds to the scores of `state`, and the state after it."""
     model, option = session.model, session.options[option_index]
+    node, drop, first = state.node, state.drop, option["first_step"]
+    is_behind = model.is_context and drop != NONE
     most_steps = option["in_place"] + (session.source_length + 1 if last else 0)
-    depth = session.nodes[state.node]["depth"] + most_steps
-    session.wanted_floats = (depth + 1) * session.floats_per_node
-    if not _has_record_room(session, most_steps) or session.wanted_floats > len(session.vectors):
+    if is_behind:
+        most_steps += session.drops[drop]["end_step"] - session.drops[drop]["first_step"]
+    if not _make_room(session, node, most_steps):
         return FULL
-    if session.vectors_used + session.wanted_floats > len(session.vectors):
-        session.vectors_used = 0
-        session.epoch += 1
 
     clear(scores)
-    node, drop = state.node, state.drop
-    first_dropped = option["first_step"] + option["in_place"]
-    for step in range(option["first_step"], first_dropped + option["dropped"]):
+    if is_behind:
+        node, drop = _catch_up(session, node, drop, scores), NONE
+    first_dropped = first + option["in_place"]
+    end = first_dropped + option["dropped"]
+    for step in range(first, end):
         _count_unknown(model, session.steps[step], scores)
-        if step < first_dropped:
-            node = _take_step(session, node, step, scores)
-        else:  # charged now and refunded at the end, or the search would see it as free
-            scores[_PREDICTED] += session.steps[step]["estimate"]
-    if option["dropped"]:
-        record = session.drops[session.drop_count]
-        record["option"], record["previous"] = option_index, drop
-        drop = session.drop_count
-        session.drop_count += 1
     if model.is_context:
         scores[_ROLE] = option["role_score"]
-
-    recent = np.uint64(0)
-    if last:  # nothing follows, so all finished states are alike
-        node = _finish(session, node, drop, scores)
+    if model.is_context and not last:
+        node, drop = _take_while_likely(session, node, first, end, scores)
     else:
-        earlier = node
-        for _ in range(min(session.history, session.nodes[node]["depth"])):
-            recent = pair_key(recent, session.nodes[earlier]["key"])
-            earlier = session.nodes[earlier]["parent"]
-    after.node, after.drop, after.recent = node, drop, int(np.int64(recent))
+        for step in range(first, first_dropped):
+            node = _take_step(session, node, step, scores)
+        if option["dropped"]:
+            drop = _put_off(session, first_dropped, end, drop, scores)
+
+    if last:  # nothing follows, so all finished states are alike
+        after.node, after.recent = _finish(session, node, drop, scores), 0
+    else:
+        after.node, after.recent = node, int(np.int64(_recent(session, node, drop)))
+    after.drop = drop
     return OK
 
 

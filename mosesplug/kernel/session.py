@@ -74,7 +74,7 @@ STEP = record_type(
     predicted=_i,
     condition=_i,
     seen=_i,
-    estimate=_f,  # of a dropped step only
+    estimate=_f,  # what it is charged until it is scored
 )
 # A phrase pair in its place: `in_place` steps, then `dropped` ones for unaligned source words.
 OPTION = record_type(first_step=_i, in_place=_i, dropped=_i, role_score=_f)
@@ -96,8 +96,8 @@ NODE = record_type(
 )
 # The children of a history that share a condition, and so a hidden layer.
 BRANCH = record_type(condition=_i, sibling=_i, first_child=_i, class_normaliser=_f)
-# A list of the options so far that left source words unaligned.
-DROP = record_type(option=_i, previous=_i)
+# A list of runs of steps that are still to be scored, with what each was charged meanwhile.
+DROP = record_type(first_step=_i, end_step=_i, previous=_i, score=_f, position_score=_f)
 
 
 class Session(Struct):

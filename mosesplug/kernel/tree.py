@@ -85,6 +85,14 @@ def _need_vectors(session: Session, node: int) -> None:
         _compute_vectors(session, oldest)
 
 
+@inner
+def position_score(session: Session, node: int, step: int) -> np.float32:
+    """How likely the context model finds a step's source position after a history."""
+    _need_vectors(session, node)
+    position = session.steps[step]["position"]
+    return context.position_score(session.model.context, _vectors(session, node), position)
+
+
 @inline
 def _branch(session: Session, node: np.void, condition: int) -> int:
     index = int(node["first_branch"])
@@ -132,8 +140,7 @@ def child(session: Session, parent: int, step_index: int) -> int:
     node = nodes[index]
     node["sibling"], branch["first_child"] = branch["first_child"], index
     if model.is_context:
-        vectors = _vectors(session, parent)
-        node["position_score"] = context.position_score(model.context, vectors, step["position"])
+        node["position_score"] = position_score(session, parent, step_index)
         if step_index == BOUNDARY_STEP:  # pointing at the end says it all
             return int(index)
 

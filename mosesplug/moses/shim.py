@@ -104,7 +104,9 @@ def attach(ffi: Any, lib: Any) -> None:
         if session.data.wanted_words > MAX_WORDS:
             skip(handle, f"has over {MAX_WORDS:,} words")
         elif session.data.wanted_records > _MOST_RECORDS:
-            skip(handle, f"needs over {_MOST_RECORDS:,} histories, which cube pruning would avoid")
+            skip(
+                handle, f"needs over {_MOST_RECORDS:,} histories, which a smaller stack would avoid"
+            )
         else:
             session.grow()
 
