@@ -5,11 +5,10 @@ from pathlib import Path
 
 from harness import CORES, System, corpus_options, mean_of, parse_arguments, report_by_system
 
-from mosesplug.formats.switches import HYPOTHESES
-from mosesplug.moses.decoder import LIST_FIELDS
+from mosesplug.models.design import BEST_SET
 
 RUNS = 3
-SECOND_PASS = ("context-backward", "context-inverse")
+SECOND_PASS_EPOCHS = 8  # to save time: `improve --best` trains for about twice as long
 
 
 def improved(system: System, name: str, *options: object) -> tuple[Path, float]:
@@ -36,41 +35,50 @@ def adapter(system: System) -> dict[str, str]:
     }
 
 
+def branched(system: System, name: str, origin: Path, *options: object) -> Path:
+    """A run in a copy of another's directory, which spares it the steps that they share."""
+    if not (system.work / name).exists():
+        shutil.copytree(origin, system.work / name)
+    return improved(system, name, *options)[0]
+
+
+def first_pass(system: System, seed: int) -> Path:
+    first, _ = improved(system, "improved1")
+    options = ["--model", first / "context.model", "--seed", seed]
+    return first if seed == 1 else branched(system, f"improved{seed}", first, *options)
+
+
 def wrapper(system: System) -> dict[str, str]:
-    options = ["--route", "wrapper", "--model", system.default_model()]
-    directory, _ = improved(system, "improved-wrapper", *options)
+    first = first_pass(system, 1)
+    options = ["--route", "wrapper", "--model", first / "context.model"]
+    directory = branched(system, "improved-wrapper", first, *options)
     return {"Through the wrapper": f"{system.bleu(directory / 'improved.test'):.2f}"}
 
 
 def tunings(system: System) -> dict[str, str]:
-    directories = [improved(system, "improved1")[0]]
-    for seed in range(2, RUNS + 1):
-        if not (copy := system.work / f"improved{seed}").exists():  # spares the baseline's steps
-            shutil.copytree(directories[0], copy)
-        options = ["--model", directories[0] / "context.model", "--seed", seed]
-        directories.append(improved(system, f"improved{seed}", *options)[0])
-    return {"In Moses": mean_of([system.bleu(path / "improved.test") for path in directories])}
+    runs = [first_pass(system, seed) for seed in range(1, RUNS + 1)]
+    return {"In Moses": mean_of([system.bleu(run / "improved.test") for run in runs])}
+
+
+def turned_models(system: System) -> dict[str, str]:
+    options = ["--epochs", SECOND_PASS_EPOCHS]
+    minutes = sum(system.train(p, "--preset", p, *options, threads=CORES) for p in BEST_SET[1:])
+    return {f"Minutes on {CORES} cores": f"{minutes:.1f}"}
 
 
 def second_pass(system: System) -> dict[str, str]:
-    directory, _ = improved(system, "improved1")
-    for preset in SECOND_PASS:
-        system.train(preset, "--preset", preset, threads=CORES)
-    models = [directory / "context.model", *map(system.model, SECOND_PASS)]
-
-    def rescored(part: str) -> Path:
-        source, nbest = system.source(part), system.work / f"second.{part}.nbest"
-        if not nbest.exists():
-            listing = ["-n-best-list", "first.nbest", HYPOTHESES, "distinct", *LIST_FIELDS]
-            system.run(directory / "translate", "-i", source, "-v", 0, "-threads", CORES, *listing)
-            inputs = ["--source", source, "--nbest", "first.nbest", "--model", *models]
-            system.mosesplug("rescore", *inputs, "--output", nbest)
-        return nbest
-
-    return {"After it": mean_of(system.tuned_bleus(rescored("dev"), rescored("test"), RUNS))}
+    turned_models(system)
+    models = [first_pass(system, 1) / "context.model", *map(system.model, BEST_SET[1:])]
+    runs = [
+        branched(
+            system, f"second{seed}", first_pass(system, seed), "--model", *models, "--seed", seed
+        )
+        for seed in range(1, RUNS + 1)
+    ]
+    return {"After it": mean_of([system.bleu(run / "improved.test") for run in runs])}
 
 
-PARTS = {part.__name__: part for part in (adapter, wrapper, tunings, second_pass)}
+PARTS = {part.__name__: part for part in (adapter, wrapper, tunings, turned_models, second_pass)}
 
 if __name__ == "__main__":
     systems, parts = parse_arguments(__doc__, *PARTS)

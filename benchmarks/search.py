@@ -22,7 +22,9 @@ from mosesplug.formats.ini import Ini
 from mosesplug.moses.decoder import find_moses
 
 ALONE, OSM, OURS = "Moses alone", "With its operation sequence model", "With mosesplug"
+NORMAL = "With mosesplug, normal search"
 POP_LIMITS = (10, 30, 100, 300, 1000)
+STACKS = (2, 5, 10, 20, 50)
 _OSM_WEIGHTS = "OpSequenceModel0= 0.08 -0.02 0.02 -0.001 0.03"  # train-model.perl's
 
 
@@ -69,24 +71,32 @@ def two_threads(system: System) -> dict[str, str]:
     return {"Throughput of two threads against one": f"{times['1'] / times['2']:.2f}x"}
 
 
-def _curves(system: System) -> dict[str, list[list[float]]]:
-    """Milliseconds a sentence and BLEU, on the whole test set, at each pop limit."""
-    inis = _inis(system)
+def _sizes(name: str) -> Sequence[int]:
+    return STACKS if name == NORMAL else POP_LIMITS
 
-    def point(name: str, limit: int) -> list[float]:
-        run = decode(system, inis[name], "curve", ["-cube-pruning-pop-limit", str(limit)])
+
+def _curves(system: System) -> dict[str, list[list[float]]]:
+    """Milliseconds a sentence and BLEU, on the whole test set, at each pop limit or stack size."""
+    inis = _inis(system) | {NORMAL: tuned_on_list(system)}
+
+    def point(name: str, size: int) -> list[float]:
+        switches = ["-search-algorithm", "0", "-stack"] if name == NORMAL else [FULL_SEARCH[0]]
+        run = decode(system, inis[name], "curve", [*switches, str(size)])
         return [run.milliseconds, system.bleu(run.translations)]
 
-    return system.once("curves", lambda: {k: [point(k, n) for n in POP_LIMITS] for k in inis})
+    def curve(name: str) -> list[list[float]]:
+        return system.once(f"curve of {name}", lambda: [point(name, n) for n in _sizes(name)])
+
+    return {name: curve(name) for name in inis}
 
 
 def pop_limits(system: System) -> dict[str, str]:
     curves = _curves(system)
     full_time = curves[ALONE][-1][0]
     return {
-        f"{name}, pop limit {limit}": f"BLEU {bleu:.2f} in {time / full_time:.2f}x"
+        f"{name}, at {size}": f"BLEU {bleu:.2f} in {time / full_time:.2f}x"
         for name, points in curves.items()
-        for limit, (time, bleu) in zip(POP_LIMITS, points, strict=True)
+        for size, (time, bleu) in zip(_sizes(name), points, strict=True)
     }
 
 
@@ -99,10 +109,11 @@ def plot(systems: Sequence[System], path: Path) -> None:
     ):
         for name, points in _curves(system).items():
             axes.plot(*zip(*points, strict=True), marker="o", label=name)
-        for limit, point in zip(POP_LIMITS, _curves(system)[OURS], strict=True):
-            axes.annotate(str(limit), point, (3, -11), textcoords="offset points", fontsize=8)
+        for name, offset in {OURS: (3, -11), NORMAL: (-9, 5)}.items():
+            for size, point in zip(_sizes(name), _curves(system)[name], strict=True):
+                axes.annotate(str(size), point, offset, textcoords="offset points", fontsize=8)
         axes.set(title=system.pair, xscale="log", xlabel="ms a sentence", ylabel="Test BLEU")
         axes.xaxis.set_major_formatter("{x:g}")
         axes.margins(0.1)
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=3)
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=4)
     figure.savefig(path, dpi=110)

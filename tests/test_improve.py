@@ -6,23 +6,27 @@ import signal
 import subprocess
 import time
 
+import numpy as np
 import pytest
 import samples
 from conftest import command
+from drive import features_of, moses_output
 
+from mosesplug.formats.ini import Ini
+from mosesplug.formats.weights import Weights
 from mosesplug.improve import job
 from mosesplug.improve.steps import Steps
+from mosesplug.models.design import BEST_SET
 
 DEV, TEST = samples.sentences(31, 60), samples.sentences(32, 40)
+SEARCH = "[search-algorithm]\n1\n[early-discarding-threshold]\n0.1\n"
 MARKUP = "[report-segmentation-enriched]\ntrue\n"
 
 
 @pytest.fixture
 def arguments(moses, system, corpus_files, tmp_path):
     ini = tmp_path / "moses.ini"
-    ini.write_text(
-        f"{system.read_text()}\n[search-algorithm]\n1\n[n-best-list]\n{ini}\n1\n{MARKUP}"
-    )
+    ini.write_text(f"{system.read_text()}\n{SEARCH}[n-best-list]\n{ini}\n1\n{MARKUP}")
     dev, test = (
         samples.write_corpus(tmp_path, *part)[:2] for part in ((DEV, "dev"), (TEST, "test"))
     )
@@ -33,6 +37,11 @@ def arguments(moses, system, corpus_files, tmp_path):
 def redone(messages):
     steps = re.findall(r"step \d+ of \d+: (.*)", messages)
     return [step for step in steps if "done before" not in step]
+
+
+def search(path):
+    sections = ("search-algorithm", "stack", "early-discarding-threshold")
+    return list(map(Ini.read(path).value, sections))
 
 
 def translate(directory):
@@ -54,12 +63,14 @@ def test_through_the_adapter_and_after_a_kill(plugged_moses, arguments, cli, tmp
     arguments += ["--epochs", 4, "--rounds", 2]  # which the checkpoint does not fit
     done = cli(*arguments)
     assert "using the adapter" in done.err
-    assert redone(done.err)[0] == "training the model"
+    assert redone(done.err)[0] == "training context.model"
     before, after = map(float, re.findall(r"(?:alone|mosesplug) +(\S+)", done.out))
     assert after > before + 3
     assert f"<b>{after:.2f}</b>" in (tmp_path / "better/report.html").read_text()
     assert translate(tmp_path) == (tmp_path / "better/improved.test").read_text().split()
     assert (tmp_path / "moses.ini").read_bytes() == ini
+    assert search(tmp_path / "better/moses.ini") == ["0", "50", ""]
+    assert search(tmp_path / "better/baseline.ini") == ["1", "30", "0.1"]
 
     source = tmp_path / "test.src"
     source.write_bytes(gzip.compress(b"\xef\xbb\xbf" + source.read_bytes().replace(b"\n", b"\r\n")))
@@ -68,6 +79,35 @@ def test_through_the_adapter_and_after_a_kill(plugged_moses, arguments, cli, tmp
     assert [step.split(" with ")[0] for step in redone(cli(*arguments).err)] == [
         "decoding the test set"
     ] * 2
+
+
+def test_a_second_pass_rescores_the_first(plugged_moses, arguments, cli, tmp_path):
+    arguments += ["--epochs", 2, "--keep-search"]
+    better, source = tmp_path / "better", [" ".join(f) for f, _, _ in TEST]
+    cli(*arguments)
+    one_pass = (better / "moses.ini").read_text()
+    trained = [f"training {preset}.model" for preset in BEST_SET[1:]]
+    last = ["tuning the second pass", "decoding the test set with the models"]
+    assert redone(cli(*arguments, "--best").err) == trained + last
+    assert (better / "first-pass.ini").read_text() == one_pass
+    assert search(better / "moses.ini") == ["1", "30", "0.1"]
+
+    def listed(decoder, ini):
+        switches = ["-cube-pruning-pop-limit", 4, "-cube-pruning-deterministic-search"]
+        switches += ["-n-best-list", "-", 100, "distinct"]
+        return moses_output(decoder, better / ini, source, *switches).splitlines()
+
+    def translations(lines):
+        return {tuple(line.split("|||")[:2]) for line in lines}
+
+    second = listed(better / "wrapper/decoder", "moses.ini")
+    assert translations(second) == translations(listed(plugged_moses, "first-pass.ini"))
+    assert translations(second) != translations(listed(plugged_moses, "baseline.ini"))
+    weights = Weights.read(better / "moses.ini").values
+    assert {"Context0", "ContextBackward0", "ContextInverse0"} < set(features_of(second[0]))
+    total = sum(np.dot(weights[label], v) for label, v in features_of(second[0]).items())
+    unknown_words = (total - float(second[0].split("|||")[3])) / 100  # Moses' hidden penalty
+    assert unknown_words == pytest.approx(round(unknown_words), abs=1e-5)
 
 
 def test_through_the_wrapper_and_with_no_gain(arguments, trained, cli, monkeypatch, tmp_path):
@@ -91,6 +131,7 @@ def test_through_the_wrapper_and_with_no_gain(arguments, trained, cli, monkeypat
         (lambda d: ["--dev", d / "dev.src"], "then its references"),
         (lambda d: ["--ini", d / "dev.src"], "not a moses.ini"),
         (lambda d: ["--model", d / "dev.src"], "not a weight file"),
+        (lambda d: ["--model", d / "dev.src", "--best"], "leave out one"),
         (lambda d: ["--output", d], "lies in the output directory"),
         (lambda d: ["--output", d / "a b"], "cannot hold a path with white space"),
         (lambda d: ["--output", d / "theirs"], "holds other files"),

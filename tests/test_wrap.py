@@ -87,3 +87,14 @@ def test_wrap_keeps_its_inputs(system, trained, refused, tmp_path):
     kept = samples.write_lines(tmp_path / "moses.ini", ["LM0= 1"])
     options = ["--model", trained(), "--moses", "true", "--search-weights", kept]
     assert "also an input" in refused("moses", "wrap", system, *options, "--output", tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("label", "has_weights", "message"),
+    [("Context0", False, "needs --search-weights"), ("Context1", True, "no such model")],
+)
+def test_inside_is_checked(label, has_weights, message, system, trained, refused, tmp_path):
+    options = ["--moses", "true", "--inside", label, *["--search-weights", system] * has_weights]
+    arguments = [system, "--model", trained(), *options, "--output", tmp_path / "w"]
+    assert message in refused("moses", "wrap", *arguments)
+    assert not (tmp_path / "w").exists()

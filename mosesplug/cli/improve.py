@@ -8,6 +8,7 @@ from mosesplug.cli import arguments
 from mosesplug.cli.arguments import Commands, add_command, add_files, count, positive
 from mosesplug.errors import MosesplugError
 from mosesplug.formats.files import check_paths
+from mosesplug.models.design import BEST_SET
 
 log = logging.getLogger(__name__)
 
@@ -25,6 +26,7 @@ def add_commands(commands: Commands) -> None:
     add("--test", required=True, nargs="+", metavar="FILE", help="the same; only reported on")
     add("--output", required=True, type=Path, metavar="DIR", help="new, or of an earlier run")
     add_files(parser, "--model", "MODEL", "use these, and train none")
+    add("--best", action="store_true", help="train two more models, for a second pass")
     add("--epochs", type=count, metavar="N", help="of training (default: by the corpus)")
     add("--minutes", type=positive, metavar="M", help="a time budget for training")
     add("--rounds", type=count, default=1, metavar="N", help="of tuning (default: %(default)s)")
@@ -55,6 +57,8 @@ def improve(args: Namespace) -> None:
         raise MosesplugError("--dev and --test each take a source file and then its references")
     if inside := [p for p in (*given, *args.model) if Path(p).resolve().is_relative_to(directory)]:
         raise MosesplugError("this input lies in the output directory; name another", inside[0])
+    if args.model and args.best:
+        raise MosesplugError("--best trains its own models; leave out one of --best and --model")
     if not args.model:
         arguments.check_training_extra()
     from mosesplug.formats.corpus import Corpus
@@ -79,6 +83,7 @@ def improve(args: Namespace) -> None:
         args.dev,
         args.test,
         [Path(model).absolute() for model in args.model],
+        () if args.model else BEST_SET if args.best else BEST_SET[:1],
         Settings(epochs=args.epochs, minutes=args.minutes, seed=args.seed, threads=args.threads),
         args.rounds,
         None if args.keep_search else args.stack,

@@ -72,6 +72,13 @@ def _add_wrapper_options(parser: ArgumentParser) -> None:
         metavar="INI",
         help="Moses keeps searching with these, and tuning changes only the ranking",
     )
+    parser.add_argument(
+        "--inside",
+        nargs="+",
+        default=[],
+        metavar="LABEL",
+        help="features that the adapter also scores in that search",
+    )
 
 
 def install(args: Namespace) -> None:
@@ -134,4 +141,4 @@ def _wrapper(args: Namespace) -> "Wrapper":
     from mosesplug.moses.decoder import find_moses
     from mosesplug.moses.wrap import Wrapper
 
-    return Wrapper(find_moses(args.moses), args.hypotheses, args.search_weights)
+    return Wrapper(find_moses(args.moses), args.hypotheses, args.search_weights, args.inside)

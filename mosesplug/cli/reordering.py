@@ -100,8 +100,8 @@ def train(args: Namespace) -> None:
     settings = Settings(epochs=args.epochs, seed=args.seed, threads=args.threads)
     with tuned_runtime(args.threads):
         if design.reads_sentence:
-            corpus = Corpus(args.target, args.source, args.alignment, FIRST_FACTORS)
-            model = job.train_on_sentences(design, corpus, settings)
+            text = Corpus(args.target, args.source, args.alignment, FIRST_FACTORS)
+            model = job.train_on_sentences(design, text, settings)
         else:
             model = job.train_on_rules(design, args.extract, settings)
     with open_output(args.output) as out:

@@ -20,7 +20,8 @@ from mosesplug.improve.decoding import decode
 from mosesplug.improve.inputs import Part
 from mosesplug.improve.steps import Steps, claimed
 from mosesplug.models.design import Design
-from mosesplug.models.opening import check_searches
+from mosesplug.models.opening import can_search, check_searches
+from mosesplug.models.reordering.design import ReorderingDesign
 from mosesplug.moses import wrap
 from mosesplug.moses.configure import configure, model_design, with_normal_search
 from mosesplug.moses.decoder import factor_places, open_for_lists, our_features
@@ -34,6 +35,7 @@ log = logging.getLogger(__name__)
 
 LEAST_GAIN = 0.3  # BLEU; runs of tuning differ by as much
 _DECODING_COST = 1.8  # against Moses alone, for the time left
+SECOND_PASS_HYPOTHESES = 100  # the first pass has ranked them well, and `context-inverse` is slow
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,8 @@ class Plan:
     corpus: Corpus
     dev: Sequence[StrPath]  # the source, then the references
     test: Sequence[StrPath]
-    models: Sequence[Path]  # with none, one is trained
+    models: Sequence[Path]
+    presets: Sequence[str]  # of the models to train
     training: Settings
     rounds: int
     stack: int | None  # of normal search with the adapter; None keeps the ini's search
@@ -55,21 +58,28 @@ def improve(plan: Plan) -> Evaluation:
     """Moses alone and with the models, on the test set."""
     ini_path(str(plan.directory))
     ini = inputs.portable_ini(plan.ini)
-    designs = [(model_design(path), path) for path in plan.models]
-    if not plan.models:
+    designs = {path: model_design(path) for path in plan.models}
+    for preset in plan.presets:
         factor_places(Switches([], ini), {}, None)
+        design = Design.choose(preset, None, None, None)
+        delimiter = ini.value("factor-delimiter", "|")
+        designs[plan.directory / f"{preset}.model"] = replace(
+            design, factors=[0, 0], delimiter=delimiter
+        )
     if plan.uses_adapter:
         libraries()
-        for design, path in designs:
-            check_searches(design, path)
-    else:
+        if not any(map(can_search, designs.values())):
+            check_searches(designs[plan.models[0]], plan.models[0])
+    if not (plan.uses_adapter and all(map(can_search, designs.values()))):
         wrap.check_switches(Switches([], ini))
     with claimed(plan.directory):
-        return _Run(plan, ini).improve()
+        return _Run(plan, ini, designs).improve()
 
 
 class _Run:
-    def __init__(self, plan: Plan, ini: Ini) -> None:
+    def __init__(
+        self, plan: Plan, ini: Ini, designs: dict[Path, Design | ReorderingDesign]
+    ) -> None:
         self.plan, self.ini, self.work = plan, ini, plan.directory / "work"
         self.work.mkdir(exist_ok=True)
         self.corpus = [self.work / f"corpus.{side}" for side in ("source", "target", "links")]
@@ -78,11 +88,13 @@ class _Run:
         self.test = inputs.copy_part(plan.test, self.work / "test", sample)
         if self.dev.source.read_bytes() == self.test.source.read_bytes():
             log.warning("the test set is the dev set, so its score will flatter the result")
-        self.models = list(plan.models) or [plan.directory / "context.model"]
+        self.designs = designs
+        self.later = [p for p in designs if plan.uses_adapter and not can_search(designs[p])]
+        self.models = [path for path in designs if path not in self.later]  # of the first pass
         self.versions = inputs.versions(ini, plan.moses)
         # The wrapper searches as the baseline does, so its lists never change.
         self.rounds = plan.rounds if plan.uses_adapter else 1
-        self.steps = Steps(self.work, 4 + (not plan.models) + 2 * self.rounds)
+        self.steps = Steps(self.work, 4 + len(plan.presets) + 2 * self.rounds + bool(self.later))
 
     def improve(self) -> Evaluation:
         directory = self.plan.directory
@@ -97,15 +109,19 @@ class _Run:
         left = _DECODING_COST * per_sentence * (self.rounds * self.dev.size + self.test.size)
         if left > 1:
             log.info("decoding with the models will take about %s", tqdm.format_interval(left))
-        if not self.plan.models:
-            self._train()
+        for path, design in self.designs.items():
+            if isinstance(design, Design) and path not in self.plan.models:
+                self._train(design, path)
 
         decoder, start = self._plug_in()
-        bleu, ini = self._tune(decoder, start)
+        bleu, ini, nbest = self._tune(decoder, start)
+        system = list(self.designs)
+        if self.later:
+            first_pass = _write(directory / "first-pass.ini", ini)
+            decoder, bleu, ini = self._add_second_pass(first_pass, nbest)
+            system.append(first_pass)
         tuned = _write(directory / "moses.ini", ini)
-        self._decode(
-            "the test set with the models", decoder, [tuned, *self.models], self.test, after
-        )
+        self._decode("the test set with the models", decoder, [tuned, *system], self.test, after)
         evaluation = evaluate(self.test.references, [before, after], seed=self.plan.training.seed)
         evaluation = replace(evaluation, systems=["Moses alone", "With mosesplug"])
         write_report(directory / "report.html", evaluation, self.test.source, Weights.of(ini))
@@ -134,59 +150,81 @@ class _Run:
         self.steps.run("tuning Moses alone again, for comparison", given, [figure], tune)
         return float(figure.read_text())
 
-    def _train(self) -> None:
-        delimiter = self.ini.value("factor-delimiter", "|")
-        design = Design.choose("context", None, None, None)
-        design = replace(design, factors=[0, 0], delimiter=delimiter)
+    def _train(self, design: Design, path: Path) -> None:
         corpus = Corpus(self.corpus[1], self.corpus[0], self.corpus[2], design.reading)
 
         def train() -> None:
             from mosesplug.train import job
 
-            job.train(design, corpus, None, self.models[0], self.plan.training)
+            job.train(design, corpus, None, path, self.plan.training)
 
         given = [*self.corpus, design, replace(self.plan.training, threads=1)]
-        checkpoint = Path(f"{self.models[0]}.checkpoint")
-        self.steps.run("training the model", given, self.models, train, checkpoint)
+        self.steps.run(f"training {path.name}", given, [path], train, Path(f"{path}.checkpoint"))
 
     def _plug_in(self) -> tuple[Path, Ini]:
         """The decoder to run, and its ini with weights to start from."""
-        if self.plan.uses_adapter:
-            ini = configure(self.ini, self.models, keep_table=True)
-            if stack := self.plan.stack:
-                log.info(
-                    "the models get normal search with a stack of %d; see --keep-search", stack
-                )
-                ini = with_normal_search(ini, stack)
-            return self.plan.moses, ini
+        if not self.plan.uses_adapter:
+            baseline = self.plan.directory / "baseline.ini"
+            return self._wrap(
+                self.ini, self.models, wrap.Wrapper(self.plan.moses, HYPOTHESES, baseline)
+            )
+        ini = configure(self.ini, self.models, keep_table=True)
+        if stack := self.plan.stack:
+            log.info("the models get normal search with a stack of %d; see --keep-search", stack)
+            ini = with_normal_search(ini, stack)
+        return self.plan.moses, ini
+
+    def _wrap(self, ini: Ini, models: list[Path], wrapper: wrap.Wrapper) -> tuple[Path, Ini]:
         directory = self.plan.directory / "wrapper"
-        baseline = self.plan.directory / "baseline.ini"
-        wrapper = wrap.Wrapper(self.plan.moses, HYPOTHESES, baseline)
-        wrap.write_wrapper(self.ini, self.models, wrapper, directory)
+        wrap.write_wrapper(ini, models, wrapper, directory)
         return directory / "decoder", Ini.read(directory / "moses.ini")
 
-    def _tune(self, decoder: Path, ini: Ini) -> tuple[float, Ini]:
-        """Each round tunes on all lists so far and decodes. The best on dev is kept."""
-        settings, rounds = self.plan.training, []
-        scorers = {line.name: open_for_lists(Switches([], ini), line) for line in our_features(ini)}
-        rescorer = Rescorer(dict(scorers), threads=settings.threads, skips_long=True)
-
-        def tune(ini: Ini, lists: list[Path], path: Path) -> None:
-            weights, _ = tuning.tuned_weights(
-                rescorer, lists, self.dev, Weights.of(ini), settings.seed
-            )
-            _write(path, weights.put_in(ini))
-
+    def _tune(self, decoder: Path, ini: Ini) -> tuple[float, Ini, Path]:
+        """Each round tunes on all lists so far and decodes. The best one's BLEU, ini and list."""
+        rounds = []
         for number in range(1, self.rounds + 1):
             path, title = self.work / f"round{number}.ini", f"round {number} of {self.rounds}"
             lists = [self._dev_files(earlier)[1] for earlier in range(number)]
-            given = [ini.text(), *self.models, *lists, *self.dev.references, settings.seed]
-            self.steps.run(f"tuning, {title}", given, [path], partial(tune, ini, lists, path))
+            given = [
+                ini.text(),
+                *self.models,
+                *lists,
+                *self.dev.references,
+                self.plan.training.seed,
+            ]
+            self.steps.run(f"tuning, {title}", given, [path], partial(self._fit, ini, lists, path))
             outputs, ini = self._dev_files(number), Ini.read(path)
             self._decode(f"the dev set, {title}", decoder, [path, *self.models], self.dev, *outputs)
-            rounds.append((corpus_bleu(self.dev.references, outputs[0]), ini))
+            rounds.append((corpus_bleu(self.dev.references, outputs[0]), ini, outputs[1]))
             log.info("dev BLEU %.2f", rounds[-1][0])
         return max(rounds, key=lambda round_: round_[0])
+
+    def _add_second_pass(self, first_pass: Path, nbest: Path) -> tuple[Path, float, Ini]:
+        """The decoder that rescores the first pass's lists, its dev BLEU and its ini."""
+        ini = Ini.read(first_pass)
+        inside = [feature.name for feature in our_features(ini)]
+        wrapper = wrap.Wrapper(self.plan.moses, SECOND_PASS_HYPOTHESES, first_pass, inside)
+        decoder, start = self._wrap(ini, self.later, wrapper)
+        short, path, figure = (self.work / f"second.{end}" for end in ("nbest", "ini", "bleu"))
+
+        def tune() -> None:
+            tuning.shorten(nbest, wrapper.hypotheses, short)
+            figure.write_text(f"{self._fit(start, [short], path)}\n")
+
+        given = [start.text(), *self.designs, nbest, *self.dev.references, self.plan.training.seed]
+        self.steps.run("tuning the second pass", given, [path, figure], tune)
+        return decoder, float(figure.read_text()), Ini.read(path)
+
+    def _fit(self, ini: Ini, lists: list[Path], output: Path) -> float:
+        """Write the ini with weights tuned on the lists, and give their BLEU there."""
+        settings = self.plan.training
+        scorers = {line.name: open_for_lists(Switches([], ini), line) for line in our_features(ini)}
+        rescorer = Rescorer(dict(scorers), threads=settings.threads, skips_long=True)
+        weights, bleu = tuning.tuned_weights(
+            rescorer, lists, self.dev, Weights.of(ini), settings.seed
+        )
+        _write(output, weights.put_in(ini))
+        return bleu
 
     def _dev_files(self, round_: int) -> list[Path]:
         return [self.work / f"dev{round_}.{suffix}" for suffix in ("out", "nbest")]

@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
+from mosesplug.formats.files import open_output
 from mosesplug.formats.nbest import SEPARATOR, TEXT, read_nbest
 from mosesplug.formats.weights import Weights
 from mosesplug.improve.inputs import Part
@@ -24,6 +25,11 @@ def check_links(nbest: Path, dev: Part) -> None:
         if hypotheses:
             count.add(nbest, checks.parse(line, hypotheses, with_links=True))
     count.check()
+
+
+def shorten(nbest: Path, size: int, output: Path) -> None:
+    with open_output(output) as out:
+        out.writelines(list_text(hypotheses, size) for hypotheses in read_nbest(nbest))
 
 
 def tuned_weights(

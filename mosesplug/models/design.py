@@ -62,6 +62,7 @@ PRESETS = {
     "frnntsm-target": Preset("FRNNTSMTarget", "elman", VIEWS, "target", sees_source=True),
     "rnnlm": Preset("RNNLM", "elman", ("target",), "target", kind="target"),
 }
+BEST_SET = ("context", "context-backward", "context-inverse")
 
 NGRAM_LABEL = "Ngram"
 REORDERING_LABEL = "Reordering"

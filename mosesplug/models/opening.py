@@ -23,8 +23,12 @@ def open_model(path: StrPath, precision: str = "int8") -> AnyModel:
     return ReorderingModel(file) if REORDERING_KEY in file.settings else Model(file, precision)
 
 
+def can_search(design: Design | ReorderingDesign) -> bool:
+    return not (isinstance(design, Design) and design.preset.turn)
+
+
 def check_searches(design: Design | ReorderingDesign, path: StrPath) -> None:
-    if isinstance(design, Design) and design.preset.turn:
+    if not can_search(design):
         raise MosesplugError(
             f"the preset {design.preset_name} needs whole translations, so it cannot run inside "
             "Moses; use it with `rescore` or `moses wrap`",

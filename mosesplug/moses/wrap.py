@@ -1,6 +1,7 @@
 """A decoder for mert-moses.pl that runs an unmodified Moses and rescores its lists.
 
-It reads the same `MosesPlug` feature lines as the adapter, and hides them from Moses.
+It reads the same `MosesPlug` feature lines as the adapter, and hides them from Moses. As a second
+pass, it leaves some to a Moses that has the adapter.
 """
 
 import contextlib
@@ -40,12 +41,14 @@ class MosesFailed(MosesplugError):
 def write_wrapper(ini: Ini, models: Sequence[StrPath], wrapper: "Wrapper", directory: Path) -> None:
     wrapped = with_models(ini, models)
     check_switches(Switches([], wrapped))
+    wrapper.hidden_features(wrapped)
     new_ini, script = directory.absolute() / "moses.ini", directory / "decoder"
     directory.mkdir(parents=True, exist_ok=True)
     for path in (new_ini, script):
         check_paths([ini.path, wrapper.moses, wrapper.search_weights, *models], path)
     command = [sys.executable, "-P", "-m", "mosesplug", "moses", "run", "--moses", wrapper.moses]
     command += ["--search-weights", wrapper.search_weights] if wrapper.search_weights else []
+    command += ["--inside", *wrapper.inside] if wrapper.inside else []
     with replacing(new_ini) as stream:
         stream.write(wrapped.text())
     write_script(script, [*command, "--hypotheses", wrapper.hypotheses, "--ini", new_ini, "--"])
@@ -56,6 +59,18 @@ class Wrapper:
     moses: Path
     hypotheses: int  # rescored for each sentence, however few the caller wants
     search_weights: Path | None = None  # Moses searches with these, whatever ranks its lists
+    inside: Sequence[str] = ()  # features of ours that the adapter scores in that search
+
+    def __post_init__(self) -> None:
+        if self.inside and not self.search_weights:
+            raise MosesplugError("--inside needs --search-weights")
+
+    def hidden_features(self, ini: Ini) -> dict[str, int]:
+        """The name and line of each feature that Moses must not see."""
+        ours = {feature.name: feature.number for feature in our_features(ini)}
+        if absent := [name for name in self.inside if name not in ours]:
+            raise MosesplugError(f"--inside {absent[0]}: there is no such model here", ini.path)
+        return {name: number for name, number in ours.items() if name not in self.inside}
 
     def run(self, arguments: Sequence[str], default_ini: StrPath) -> None:
         switches = Switches.with_ini(arguments, default_ini)
@@ -63,6 +78,7 @@ class Wrapper:
         ini, ours = switches.ini, our_features(switches.ini)
         models = {feature.name: open_for_lists(switches, feature) for feature in ours}
         counts = {label: len(model.features) for label, model in models.items()}
+        hidden = self.hidden_features(ini)
 
         in_ini = Weights.of(ini).values
         overwrite = switches.take("weight-overwrite")
@@ -74,12 +90,12 @@ class Wrapper:
 
         with tempfile.TemporaryDirectory(prefix="mosesplug-") as directory:
             plain_ini, text = Path(directory, "moses.ini"), Path(directory, "source")
-            plain = switches.ini.without(line.number for line in ours).without_weights(counts)
+            plain = switches.ini.without(hidden.values()).without_weights(hidden)
             plain_ini.write_bytes(plain.text())
             command = [str(self.moses), "-f", str(plain_ini), *switches.arguments()]
             search = None
             if self.search_weights and not switches.has("show-weights"):
-                search = Weights.of(Ini.read(self.search_weights).without_weights(counts))
+                search = Weights.of(Ini.read(self.search_weights).without_weights(hidden))
                 plain_ini.write_bytes(search.put_in(plain).text())
             elif for_moses:
                 command += ["-weight-overwrite", for_moses]
@@ -87,7 +103,7 @@ class Wrapper:
                 if status := subprocess.run(command, check=False).returncode:
                     raise MosesFailed(self.moses, status)
                 print(
-                    *Weights({label: weights.values[label] for label in counts}).lines(), sep="\n"
+                    *Weights({label: weights.values[label] for label in hidden}).lines(), sep="\n"
                 )
                 return
 
