@@ -11,10 +11,20 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-MOST_WORDS = 40_000  # every update sums every word's affixes, which gets slow past this
+from mosesplug.models.vocabulary import Lexicon, Vocabulary
 
+_MOST_WORDS = 40_000  # every update sums every word's affixes, which gets slow past this
+_RARE_SHARE = 0.015  # of a corpus's words; with fewer seen only once, affixes gain nothing
 _LONGEST = 7  # characters
 _FEWEST_WORDS = 3  # that share an affix
+
+
+def worth_affixes(lexicon: Lexicon, steps: int) -> list[Vocabulary]:
+    """The vocabularies to give them to, in a corpus of so many steps."""
+    vocabularies = lexicon.vocabularies.values()
+    if all(len(vocabulary.rare_keys) < _RARE_SHARE * steps for vocabulary in vocabularies):
+        return []
+    return [vocabulary for vocabulary in vocabularies if len(vocabulary) <= _MOST_WORDS]
 
 
 def _affixes(word: str) -> list[str]:

@@ -11,8 +11,8 @@ from mosesplug.kernel.context import END, FIRST_WORD_SLOT, JUMP_LIMIT, JUMP_TERM
 from mosesplug.kernel.struct import Ints
 from mosesplug.kernel.tuples import ROLES
 from mosesplug.models.design import INPUT_SCALE
-from mosesplug.models.vocabulary import Lexicon
-from mosesplug.train.affixes import MOST_WORDS, Affixes
+from mosesplug.models.vocabulary import Vocabulary
+from mosesplug.train.affixes import Affixes
 from mosesplug.train.batches import Batch
 from mosesplug.train.layers import ClassOutput, Dropout, autocast, in_context, pick_rows
 
@@ -39,11 +39,9 @@ class ContextNetwork(nn.Module):
         self.output = ClassOutput(hidden, class_starts)
         self.dropout = Dropout(dropout)
 
-    def add_affixes(self, lexicon: Lexicon) -> None:
-        for view, vocabulary in lexicon.vocabularies.items():
-            if len(vocabulary) <= MOST_WORDS:
-                words = vocabulary.spellings.tobytes().decode().split("\n")
-                self.affixes[view] = Affixes(words, self.vectors[view].shape[1])
+    def add_affixes(self, vocabulary: Vocabulary) -> None:
+        words = vocabulary.spellings.tobytes().decode().split("\n")
+        self.affixes[vocabulary.view] = Affixes(words, self.vectors[vocabulary.view].shape[1])
 
     def fold_affixes(self) -> None:
         """Leave the same scores, from the parameters that a weight file holds."""

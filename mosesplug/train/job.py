@@ -18,6 +18,7 @@ from mosesplug.models.design import Design
 from mosesplug.models.stored import StoredModel
 from mosesplug.models.vocabulary import Lexicon
 from mosesplug.train import prepare
+from mosesplug.train.affixes import worth_affixes
 from mosesplug.train.checkpoint import Checkpoint
 from mosesplug.train.context import ContextNetwork
 from mosesplug.train.elman import ElmanNetwork
@@ -87,7 +88,8 @@ def train(
         if isinstance(start, StoredModel):
             restore(network, start)
         elif isinstance(network, ContextNetwork):
-            network.add_affixes(lexicon)
+            for vocabulary in worth_affixes(lexicon, examples.step_count):
+                network.add_affixes(vocabulary)
         run = (text.digest, held_out.digest, design, dropout, replace(schedule, seconds=None))
         fingerprint = hashlib.sha256(repr((run, list(network.state_dict()))).encode())
         fingerprint.update(lexicon.class_starts.tobytes())
