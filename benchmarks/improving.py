@@ -4,7 +4,10 @@ import shutil
 from pathlib import Path
 
 from harness import CORES, System, corpus_options, mean_of, parse_arguments, report_by_system
+from tuning import held_out_bleu
 
+from mosesplug.improve.job import SECOND_PASS_HYPOTHESES
+from mosesplug.improve.tuning import shorten
 from mosesplug.models.design import BEST_SET
 
 RUNS = 3
@@ -78,7 +81,29 @@ def second_pass(system: System) -> dict[str, str]:
     return {"After it": mean_of([system.bleu(run / "improved.test") for run in runs])}
 
 
-PARTS = {part.__name__: part for part in (adapter, wrapper, tunings, turned_models, second_pass)}
+def worth(system: System) -> dict[str, str]:
+    """Held-out dev BLEU with each turned model, on the lists of the first pass."""
+    turned_models(system)
+    first, plain = first_pass(system, 1), system.work / "worth.nbest"
+    shorten(first / "work/dev1.nbest", SECOND_PASS_HYPOTHESES, plain)
+
+    def adding(model: Path, nbest: Path) -> Path:
+        path = nbest.with_suffix(f".{model.stem}.nbest")
+        inputs = ["--source", system.source("dev"), "--nbest", nbest]
+        system.mosesplug("rescore", *inputs, "--model", model, "--output", path)
+        return path
+
+    backward, inverse = map(system.model, BEST_SET[1:])
+    exact = adding(first / "context.model", plain)
+    lists = {"First pass": exact, "With backward": adding(backward, exact)}
+    lists["With inverse"] = adding(inverse, exact)
+    lists["With both"] = adding(backward, lists["With inverse"])
+    return {name: held_out_bleu(system, nbest) for name, nbest in lists.items()}
+
+
+PARTS = {
+    part.__name__: part for part in (adapter, wrapper, tunings, turned_models, second_pass, worth)
+}
 
 if __name__ == "__main__":
     systems, parts = parse_arguments(__doc__, *PARTS)

@@ -28,11 +28,11 @@ def dev_list(system: System) -> Path:
     return system.rescored("context", "dev", "--model", system.default_model())
 
 
-def half(system: System, parity: int) -> tuple[Path, Path]:
+def half(system: System, nbest: Path, parity: int) -> tuple[Path, Path]:
     """The list and the references of every other dev sentence."""
 
     def renumbered() -> Iterator[bytes]:
-        for line in read_lines(dev_list(system)):
+        for line in read_lines(nbest):
             sentence, rest = line.split(maxsplit=1)
             if int(sentence) % 2 == parity:
                 yield b"%d %b" % (int(sentence) // 2, rest)
@@ -44,20 +44,20 @@ def half(system: System, parity: int) -> tuple[Path, Path]:
     )
 
 
-def methods(system: System) -> dict[str, str]:
-    """Tune on one half of dev and score the other, both ways round."""
-    halves = [half(system, 0), half(system, 1)]
+def held_out_bleu(system: System, nbest: Path, method: str = "mira") -> str:
+    """Tune on one half of a dev list and score the other, both ways round."""
+    halves = [half(system, nbest, 0), half(system, nbest, 1)]
 
-    def held_out(method: str, parity: int, seed: int) -> float:
+    def one(parity: int, seed: int) -> float:
         weights = system.tuned(*halves[parity], seed, "--method", method)
-        nbest, reference = halves[1 - parity]
-        return corpus_bleu([reference], system.reranked(nbest, weights))
+        other, reference = halves[1 - parity]
+        return corpus_bleu([reference], system.reranked(other, weights))
 
-    rows = {}
-    for method in METHODS:
-        bleus = side_by_side(lambda run: held_out(*run), product([method], (0, 1), SEEDS))
-        rows[f"{method}, held-out dev BLEU"] = f"{statistics.mean(bleus):.2f}"
-    return rows
+    return f"{statistics.mean(side_by_side(lambda run: one(*run), product((0, 1), SEEDS))):.2f}"
+
+
+def methods(system: System) -> dict[str, str]:
+    return {f"{m}, held-out dev BLEU": held_out_bleu(system, dev_list(system), m) for m in METHODS}
 
 
 def moses_mert(system: System, nbest: Path, seed: int) -> tuple[float, Path]:
