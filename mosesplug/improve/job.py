@@ -59,13 +59,7 @@ def improve(plan: Plan) -> Evaluation:
     ini_path(str(plan.directory))
     ini = inputs.portable_ini(plan.ini)
     designs = {path: model_design(path) for path in plan.models}
-    for preset in plan.presets:
-        factor_places(Switches([], ini), {}, None)
-        design = Design.choose(preset, None, None, None)
-        delimiter = ini.value("factor-delimiter", "|")
-        designs[plan.directory / f"{preset}.model"] = replace(
-            design, factors=[0, 0], delimiter=delimiter
-        )
+    designs |= {plan.directory / f"{name}.model": _new_design(name, ini) for name in plan.presets}
     if plan.uses_adapter:
         libraries()
         if not any(map(can_search, designs.values())):
@@ -74,6 +68,12 @@ def improve(plan: Plan) -> Evaluation:
         wrap.check_switches(Switches([], ini))
     with claimed(plan.directory):
         return _Run(plan, ini, designs).improve()
+
+
+def _new_design(preset: str, ini: Ini) -> Design:
+    factor_places(Switches([], ini), {}, None)
+    design = Design.choose(preset, None, None, None)
+    return replace(design, factors=[0, 0], delimiter=ini.value("factor-delimiter", "|"))
 
 
 class _Run:
