@@ -11,7 +11,7 @@ from mosesplug.improve.tuning import shorten
 from mosesplug.models.design import BEST_SET
 
 RUNS = 3
-SECOND_PASS_EPOCHS = 8  # to save time: `improve --best` trains for about twice as long
+SECOND_PASS_EPOCHS = 12  # to save time: `improve --best` trains for half as long again
 
 
 def improved(system: System, name: str, *options: object) -> tuple[Path, float]:
