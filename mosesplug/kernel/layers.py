@@ -8,7 +8,7 @@ from numba import types
 from numpy.typing import NDArray
 
 from mosesplug.kernel.jit import inline, inner
-from mosesplug.kernel.simd import GROUP, LANES, block_product, dot, maximum, total
+from mosesplug.kernel.simd import GROUP, LANES, block_product, four_dots, maximum, total
 from mosesplug.kernel.struct import Bytes, FloatRows, Floats, Struct, aligned, aligned_copy
 
 f32 = np.float32  # Numba would widen a float32 that meets a bare literal
@@ -69,13 +69,22 @@ def set_units(units: Units, values: Floats) -> None:
         codes[i] = np.int32(value * f32(127) + f32(128.5))
 
 
+@inline
+def add_products(rows: FloatRows, vector: Floats, start: Floats, out: Floats) -> None:
+    """out = start + rows @ vector, for as many rows as `out` has items: a multiple of four."""
+    vector = vector[: rows.shape[1]]
+    for row in range(0, len(out), 4):
+        dots = four_dots(rows[row:], vector)
+        for k in range(4):
+            out[row + k] = start[row + k] + dots[k]
+
+
 @inner
 def multiply(matrix: Matrix, first_row: int, units: Units, out: Floats) -> None:
     """Fill `out` with the layer's values from `first_row` on, in whole blocks."""
     bias = matrix.bias[first_row:]
     if len(matrix.rows):
-        for i in range(len(out)):
-            out[i] = dot(matrix.rows[first_row + i], units.floats) + bias[i]
+        add_products(matrix.rows[first_row:], units.floats, bias, out)
         return
     blocks, codes, scales = matrix.blocks, units.codes, matrix.scales[first_row:]
     for block in range(len(out) // LANES):
@@ -88,9 +97,9 @@ def multiply(matrix: Matrix, first_row: int, units: Units, out: Floats) -> None:
 def multiply_all(matrix: Matrix, inputs: FloatRows, out: FloatRows) -> None:
     """A float layer on many inputs, reading each weight from memory once."""
     rows, bias = matrix.rows, matrix.bias
-    for row in range(len(rows)):
+    for row in range(0, len(rows), LANES):
         for i in range(len(inputs)):
-            out[i, row] = dot(rows[row], inputs[i]) + bias[row]
+            add_products(rows[row:], inputs[i], bias[row:], out[i][row : row + LANES])
 
 
 @inline

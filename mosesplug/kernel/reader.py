@@ -1,8 +1,7 @@
 """The bidirectional LSTM that reads a source sentence."""
 
 from mosesplug.kernel.jit import inner
-from mosesplug.kernel.layers import Matrix, add_scaled, f32, lstm_cell, multiply_all
-from mosesplug.kernel.simd import dot
+from mosesplug.kernel.layers import Matrix, add_products, add_scaled, f32, lstm_cell, multiply_all
 from mosesplug.kernel.struct import FloatRows, Floats, Struct, aligned
 
 
@@ -36,7 +35,6 @@ def add_context(reader: Reader, work: ReaderWork, words: FloatRows) -> None:
         for k in range(len(words)):
             word = len(words) - 1 - k if direction else k
             gates = work.gates[word][first_gate : first_gate + 4 * half]
-            for row in range(len(gates)):
-                gates[row] += dot(reader.recurrent.rows[first_gate + row], state)
+            add_products(reader.recurrent.rows[first_gate:], state, gates, gates)
             lstm_cell(gates, cell, cell, state)
             add_scaled(words[word][first_unit : first_unit + half], f32(1), state)

@@ -303,17 +303,18 @@ def extend(
 @kernel
 def score_translations(
     session: Session,
-    source: Keys,
+    sources: Words,
     targets: Words,
     links: Links,
     states: tuple[State, State],
     scores: DoubleRows,
 ) -> int:
-    """Score whole translations of one source sentence. `states` is scratch."""
+    """Score whole translations, of one source or each of its own. `states` is scratch."""
     start, end = states
-    if begin(session, source, start) != OK:
-        return FULL
     for i in range(len(scores)):
+        source = words_of(sources, min(i, len(sources.offsets) - 2))
+        if i < len(sources.offsets) - 1 and begin(session, source, start) != OK:
+            return FULL
         if prepare(session, 0, source, words_of(targets, i), links_of(links, i)) != OK:
             return FULL
         if extend(session, start, session.option_count - 1, True, scores[i], end) != OK:

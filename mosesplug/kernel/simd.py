@@ -33,6 +33,13 @@ def _pick(builder: Any, vector: Any, lanes: Any) -> Any:
     return builder.shuffle_vector(vector, vector, ir.VectorType(_I32, len(lanes))(lanes))
 
 
+def _fold(builder: Any, combine: Callable[[Any, Any, Any], Any], vector: Any) -> Any:
+    for half in (8, 4, 2, 1):
+        low, high = (_pick(builder, vector, range(at, at + half)) for at in (0, half))
+        vector = combine(builder, low, high)
+    return builder.extract_element(vector, _I32(0))
+
+
 def _reduction(combine: Callable[[Any, Any, Any], Any], start: float) -> Any:
     """Code that combines the items of a vector, or the products of two. 16 divides the length."""
 
@@ -43,11 +50,7 @@ def _reduction(combine: Callable[[Any, Any, Any], Any], start: float) -> Any:
             vectors = [_load(builder, array, _FLOATS, loop.index) for array in arrays]
             items = builder.fmul(*vectors) if len(vectors) == 2 else vectors[0]
             builder.store(combine(builder, builder.load(running), items), running)
-        result = builder.load(running)
-        for half in (8, 4, 2, 1):
-            low, high = (_pick(builder, result, range(at, at + half)) for at in (0, half))
-            result = combine(builder, low, high)
-        return builder.extract_element(result, _I32(0))
+        return _fold(builder, combine, builder.load(running))
 
     return generate
 
@@ -59,6 +62,26 @@ def _larger(builder: Any, first: Any, second: Any) -> Any:
 @intrinsic
 def dot(_: Any, first: Any, second: Any) -> Any:
     return types.float32(first, second), _reduction(ir.IRBuilder.fadd, 0.0)
+
+
+@intrinsic
+def four_dots(_: Any, rows: Any, vector: Any) -> Any:
+    """`dot` of each of four rows. Their sums run side by side, and share the vector's loads."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        rows, vector = (_array(context, builder, signature, arguments, i) for i in range(2))
+        width = builder.udiv(vector.nitems, _I64(LANES))
+        sums = [cgutils.alloca_once_value(builder, _FLOATS([0.0] * LANES)) for _ in range(4)]
+        with cgutils.for_range(builder, width) as loop:
+            items = _load(builder, vector, _FLOATS, loop.index)
+            for row, running in enumerate(sums):
+                place = builder.add(builder.mul(width, _I64(row)), loop.index)
+                products = builder.fmul(_load(builder, rows, _FLOATS, place), items)
+                builder.store(builder.fadd(builder.load(running), products), running)
+        dots = [_fold(builder, ir.IRBuilder.fadd, builder.load(running)) for running in sums]
+        return context.make_tuple(builder, signature.return_type, dots)
+
+    return types.UniTuple(types.float32, 4)(rows, vector), generate
 
 
 @intrinsic

@@ -69,8 +69,6 @@ class Model:
 
     def score_sentences(self, sentences: Sentences) -> NDArray[np.float64]:
         """Score what `reading` gives. Empty input scores 0, as in Moses."""
-        if len(sentences.source_lines) > 1:
-            return np.concatenate([self.score_sentences(pair) for pair in sentences.each()])
         scores = np.zeros((len(sentences.target_lines), len(self.features)))
         given = sentences.target if self.reading.turn == "swap" else sentences.source
         if len(given.keys) or (len(sentences.target.keys) and not self.design.needs_links):
@@ -78,7 +76,7 @@ class Model:
                 self._local.session = make_session(self.bound, 0, CACHE_MEGABYTES << 20)
                 self._local.states = (State(), State())
             session, states = self._local.session, self._local.states
-            words, targets, links = sentences.source.keys, sentences.target, sentences.links
+            words, targets, links = sentences.source, sentences.target, sentences.links
             while score_translations(session, words, targets, links, states, scores) == FULL:
                 grow(session)
         return scores
