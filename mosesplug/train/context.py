@@ -11,8 +11,6 @@ from mosesplug.kernel.context import END, FIRST_WORD_SLOT, JUMP_LIMIT, JUMP_TERM
 from mosesplug.kernel.struct import Ints
 from mosesplug.kernel.tuples import ROLES
 from mosesplug.models.design import INPUT_SCALE
-from mosesplug.models.vocabulary import Vocabulary
-from mosesplug.train.affixes import Affixes
 from mosesplug.train.batches import Batch
 from mosesplug.train.layers import ClassOutput, Dropout, autocast, in_context, pick_rows
 
@@ -25,7 +23,6 @@ class ContextNetwork(nn.Module):
         self.vectors = nn.ParameterDict(
             {view: torch.randn(size, hidden) * hidden**-0.5 for view, size in sizes.items()}
         )
-        self.affixes = nn.ModuleDict()
         self.rightward = nn.LSTM(hidden, hidden // 2, batch_first=True)
         self.leftward = nn.LSTM(hidden, hidden // 2, batch_first=True)
         self.end_and_null = nn.Parameter(torch.randn(2, hidden) * 0.1)
@@ -39,16 +36,6 @@ class ContextNetwork(nn.Module):
         self.output = ClassOutput(hidden, class_starts)
         self.dropout = Dropout(dropout)
 
-    def add_affixes(self, vocabulary: Vocabulary) -> None:
-        words = vocabulary.spellings.tobytes().decode().split("\n")
-        self.affixes[vocabulary.view] = Affixes(words, self.vectors[vocabulary.view].shape[1])
-
-    def fold_affixes(self) -> None:
-        """Leave the same scores, from the parameters that a weight file holds."""
-        for view in list(self.affixes):
-            self.vectors[view] = self._table(view).detach()
-            del self.affixes[view]
-
     def forward(self, batch: Batch) -> Tensor:
         """The target, position and role log-probabilities of each sentence: [b, 3]."""
         words = self._read_source(batch)
@@ -60,8 +47,7 @@ class ContextNetwork(nn.Module):
         is_word, chosen_slot = batch.positions != END, batch.positions + FIRST_WORD_SLOT
         chosen = pick_rows(slots, chosen_slot)  # [b, m, h]
         # The first step reads the end's vectors, which roll round from the last column.
-        target_table = self._table("target")
-        read_words = self._embed(target_table, batch.entries["target"].roll(1, 1))
+        read_words = self._embed("target", batch.entries["target"].roll(1, 1))
         states, _ = self.history(torch.cat([read_words, chosen.roll(1, 1)], 2))
         states = self.dropout(states)
 
@@ -69,7 +55,7 @@ class ContextNetwork(nn.Module):
         attended = pointer.exp().to(slots.dtype) @ slots
         hidden = self.from_state(states) + self.from_chosen(chosen) + self.from_attended(attended)
         hidden = self.dropout(hidden[is_word].tanh())
-        target = self.output(hidden, batch.entries["target"][is_word], target_table)
+        target = self.output(hidden, batch.entries["target"][is_word], self.vectors["target"])
         return torch.stack(
             [
                 target.new_zeros(is_word.shape).masked_scatter(is_word, target).sum(1),
@@ -79,17 +65,13 @@ class ContextNetwork(nn.Module):
             1,
         )
 
-    def _table(self, view: str) -> Tensor:
-        own: Tensor = self.vectors[view]
-        return self.affixes[view](own) if view in self.affixes else own
-
-    def _embed(self, table: Tensor, entries: Tensor) -> Tensor:
-        vectors = functional.embedding(entries, table)
+    def _embed(self, view: str, entries: Tensor) -> Tensor:
+        vectors = functional.embedding(entries, self.vectors[view])
         return self.dropout(autocast(vectors) * INPUT_SCALE)
 
     def _read_source(self, batch: Batch) -> Tensor:
         """A vector for each source word in its context: [b, n, h]."""
-        words = self._embed(self._table("source"), batch.source)
+        words = self._embed("source", batch.source)
         return self.dropout(in_context(words, batch.is_source, self.rightward, self.leftward))
 
     def _point(self, batch: Batch, states: Tensor, slots: Tensor) -> Tensor:

@@ -18,7 +18,6 @@ from mosesplug.models.design import Design
 from mosesplug.models.stored import StoredModel
 from mosesplug.models.vocabulary import Lexicon
 from mosesplug.train import prepare
-from mosesplug.train.affixes import worth_affixes
 from mosesplug.train.checkpoint import Checkpoint
 from mosesplug.train.context import ContextNetwork
 from mosesplug.train.elman import ElmanNetwork
@@ -85,15 +84,10 @@ def train(
         schedule = recipe.schedule(settings, examples.step_count)
         torch.manual_seed(settings.seed)
         network = build_network(design, lexicon, dropout)
+        run = (text.digest, held_out.digest, design, dropout, replace(schedule, seconds=None))
+        fingerprint = hashlib.sha256(repr(run).encode() + lexicon.class_starts.tobytes())
         if isinstance(start, StoredModel):
             restore(network, start)
-        elif isinstance(network, ContextNetwork):
-            for vocabulary in worth_affixes(lexicon, examples.step_count):
-                network.add_affixes(vocabulary)
-        run = (text.digest, held_out.digest, design, dropout, replace(schedule, seconds=None))
-        fingerprint = hashlib.sha256(repr((run, list(network.state_dict()))).encode())
-        fingerprint.update(lexicon.class_starts.tobytes())
-        if isinstance(start, StoredModel):
             fingerprint.update(start.parameters["output.bias"].tobytes())
         if team.leaders(fingerprint.digest) != fingerprint.digest():
             raise MosesplugError("every process must be given the same corpus and options")
@@ -101,8 +95,6 @@ def train(
         trainer = Trainer(network, examples, checks, schedule, saved, team)
         trainer.run()
 
-        if isinstance(trainer.best, ContextNetwork):
-            trainer.best.fold_affixes()
         losses = trainer.losses(trainer.best)
         if not team.leads:
             return
