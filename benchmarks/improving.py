@@ -11,7 +11,6 @@ from mosesplug.improve.tuning import shorten
 from mosesplug.models.design import BEST_SET
 
 RUNS = 3
-SECOND_PASS_EPOCHS = 12  # to save time: `improve --best` trains for half as long again
 
 
 def improved(system: System, name: str, *options: object) -> tuple[Path, float]:
@@ -64,8 +63,7 @@ def tunings(system: System) -> dict[str, str]:
 
 
 def turned_models(system: System) -> dict[str, str]:
-    options = ["--epochs", SECOND_PASS_EPOCHS]
-    minutes = sum(system.train(p, "--preset", p, *options, threads=CORES) for p in BEST_SET[1:])
+    minutes = sum(system.train(p, "--preset", p, threads=CORES) for p in BEST_SET[1:])
     return {f"Minutes on {CORES} cores": f"{minutes:.1f}"}
 
 
