@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 from harness import CORES, System, corpus_options, mean_of, parse_arguments, report_by_system
-from tuning import held_out_bleu
+from tuning import dev_list, held_out_bleu
 
 from mosesplug.improve.job import SECOND_PASS_HYPOTHESES
 from mosesplug.improve.tuning import shorten
@@ -80,7 +80,7 @@ def second_pass(system: System) -> dict[str, str]:
 
 
 def worth(system: System) -> dict[str, str]:
-    """Held-out dev BLEU with each turned model, on the lists of the first pass."""
+    """Held-out dev BLEU as each part is added."""
     turned_models(system)
     first, plain = first_pass(system, 1), system.work / "worth.nbest"
     shorten(first / "work/dev1.nbest", SECOND_PASS_HYPOTHESES, plain)
@@ -93,7 +93,8 @@ def worth(system: System) -> dict[str, str]:
 
     backward, inverse = map(system.model, BEST_SET[1:])
     exact = adding(first / "context.model", plain)
-    lists = {"First pass": exact, "With backward": adding(backward, exact)}
+    lists = {"Moses alone": system.nbest("dev"), "Rescored": dev_list(system), "First pass": exact}
+    lists["With backward"] = adding(backward, exact)
     lists["With inverse"] = adding(inverse, exact)
     lists["With both"] = adding(backward, lists["With inverse"])
     return {name: held_out_bleu(system, nbest) for name, nbest in lists.items()}

@@ -103,17 +103,18 @@ def pop_limits(system: System) -> dict[str, str]:
 def plot(systems: Sequence[System], path: Path) -> None:
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(4.5 * len(systems), 3.6), layout="constrained")
+    figure = Figure(figsize=(4.5 * len(systems), 3.9), layout="constrained")
     for axes, system in zip(
         figure.subplots(1, len(systems), squeeze=False)[0], systems, strict=True
     ):
         for name, points in _curves(system).items():
             axes.plot(*zip(*points, strict=True), marker="o", label=name)
-        for name, offset in {OURS: (3, -11), NORMAL: (-9, 5)}.items():
+        lower_first = sorted((OURS, NORMAL), key=lambda name: _curves(system)[name][0][1])
+        for name, offset in zip(lower_first, ((3, -11), (-12, 5)), strict=True):
             for size, point in zip(_sizes(name), _curves(system)[name], strict=True):
                 axes.annotate(str(size), point, offset, textcoords="offset points", fontsize=8)
         axes.set(title=system.pair, xscale="log", xlabel="ms a sentence", ylabel="Test BLEU")
         axes.xaxis.set_major_formatter("{x:g}")
         axes.margins(0.1)
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=4)
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=2)
     figure.savefig(path, dpi=110)

@@ -69,8 +69,7 @@ def test_through_the_adapter_and_after_a_kill(plugged_moses, arguments, cli, tmp
     assert f"<b>{after:.2f}</b>" in (tmp_path / "better/report.html").read_text()
     assert translate(tmp_path) == (tmp_path / "better/improved.test").read_text().split()
     assert (tmp_path / "moses.ini").read_bytes() == ini
-    assert search(tmp_path / "better/moses.ini") == ["0", "50", ""]
-    assert search(tmp_path / "better/baseline.ini") == ["1", "30", "0.1"]
+    assert "choosing the search" in redone(done.err)
 
     source = tmp_path / "test.src"
     source.write_bytes(gzip.compress(b"\xef\xbb\xbf" + source.read_bytes().replace(b"\n", b"\r\n")))
@@ -79,6 +78,19 @@ def test_through_the_adapter_and_after_a_kill(plugged_moses, arguments, cli, tmp
     assert [step.split(" with ")[0] for step in redone(cli(*arguments).err)] == [
         "decoding the test set"
     ] * 2
+
+
+@pytest.mark.parametrize(
+    ("pop_limit", "stack", "expected"), [(1, 50, ["0", "50", ""]), (1000, 1, ["1", "30", "0.1"])]
+)
+def test_the_search_with_fewer_errors_is_kept(
+    pop_limit, stack, expected, plugged_moses, arguments, trained, cli, tmp_path
+):
+    with (tmp_path / "moses.ini").open("a") as ini:
+        ini.write(f"[cube-pruning-pop-limit]\n{pop_limit}\n")
+    cli(*arguments, "--model", trained(), "--stack", stack)
+    assert search(tmp_path / "better/moses.ini") == expected
+    assert search(tmp_path / "better/baseline.ini") == ["1", "30", "0.1"]
 
 
 def test_a_second_pass_rescores_the_first(plugged_moses, arguments, cli, tmp_path):

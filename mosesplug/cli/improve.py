@@ -37,9 +37,9 @@ def add_commands(commands: Commands) -> None:
         type=count,
         default=50,
         metavar="N",
-        help="with the adapter (default: %(default)s)",
+        help="of a normal search to try (default: %(default)s)",
     )
-    search("--keep-search", action="store_true", help="search as the ini says")
+    search("--keep-search", action="store_true", help="try no other search than the ini's")
     arguments.add_moses(parser)
     arguments.add_seed(parser)
     arguments.add_threads(parser)
@@ -86,7 +86,7 @@ def improve(args: Namespace) -> None:
         () if args.model else BEST_SET if args.best else BEST_SET[:1],
         Settings(epochs=args.epochs, minutes=args.minutes, seed=args.seed, threads=args.threads),
         args.rounds,
-        None if args.keep_search else args.stack,
+        args.stack if uses_adapter and not args.keep_search else None,
         directory,
     )
     print(job.improve(plan).table())

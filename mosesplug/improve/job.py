@@ -18,12 +18,13 @@ from mosesplug.formats.weights import Weights
 from mosesplug.improve import inputs, tuning
 from mosesplug.improve.decoding import decode
 from mosesplug.improve.inputs import Part
+from mosesplug.improve.search import better_search
 from mosesplug.improve.steps import Steps, claimed
 from mosesplug.models.design import Design
 from mosesplug.models.opening import can_search, check_searches
 from mosesplug.models.reordering.design import ReorderingDesign
 from mosesplug.moses import wrap
-from mosesplug.moses.configure import configure, model_design, with_normal_search
+from mosesplug.moses.configure import configure, model_design
 from mosesplug.moses.decoder import factor_places, open_for_lists, our_features
 from mosesplug.moses.libraries import libraries
 from mosesplug.rescore.evaluate import Evaluation, corpus_bleu, evaluate
@@ -50,7 +51,7 @@ class Plan:
     presets: Sequence[str]  # of the models to train
     training: Settings
     rounds: int
-    stack: int | None  # of normal search with the adapter; None keeps the ini's search
+    stack: int | None  # of the normal search that is tried against the ini's own
     directory: Path
 
 
@@ -94,7 +95,8 @@ class _Run:
         self.versions = inputs.versions(ini, plan.moses)
         # The wrapper searches as the baseline does, so its lists never change.
         self.rounds = plan.rounds if plan.uses_adapter else 1
-        self.steps = Steps(self.work, 4 + len(plan.presets) + 2 * self.rounds + bool(self.later))
+        optional_steps = len(plan.presets) + bool(plan.stack) + bool(self.later)
+        self.steps = Steps(self.work, 4 + 2 * self.rounds + optional_steps)
 
     def improve(self) -> Evaluation:
         directory = self.plan.directory
@@ -163,16 +165,10 @@ class _Run:
 
     def _plug_in(self) -> tuple[Path, Ini]:
         """The decoder to run, and its ini with weights to start from."""
-        if not self.plan.uses_adapter:
-            baseline = self.plan.directory / "baseline.ini"
-            return self._wrap(
-                self.ini, self.models, wrap.Wrapper(self.plan.moses, HYPOTHESES, baseline)
-            )
-        ini = configure(self.ini, self.models, keep_table=True)
-        if stack := self.plan.stack:
-            log.info("the models get normal search with a stack of %d; see --keep-search", stack)
-            ini = with_normal_search(ini, stack)
-        return self.plan.moses, ini
+        if self.plan.uses_adapter:
+            return self.plan.moses, configure(self.ini, self.models, keep_table=True)
+        wrapper = wrap.Wrapper(self.plan.moses, HYPOTHESES, self.plan.directory / "baseline.ini")
+        return self._wrap(self.ini, self.models, wrapper)
 
     def _wrap(self, ini: Ini, models: list[Path], wrapper: wrap.Wrapper) -> tuple[Path, Ini]:
         directory = self.plan.directory / "wrapper"
@@ -193,11 +189,24 @@ class _Run:
                 self.plan.training.seed,
             ]
             self.steps.run(f"tuning, {title}", given, [path], partial(self._fit, ini, lists, path))
+            if number == 1 and self.plan.stack:
+                path = self._choose_search(path, self.plan.stack)
             outputs, ini = self._dev_files(number), Ini.read(path)
             self._decode(f"the dev set, {title}", decoder, [path, *self.models], self.dev, *outputs)
             rounds.append((corpus_bleu(self.dev.references, outputs[0]), ini, outputs[1]))
             log.info("dev BLEU %.2f", rounds[-1][0])
         return max(rounds, key=lambda round_: round_[0])
+
+    def _choose_search(self, tuned: Path, stack: int) -> Path:
+        path, plan = self.work / "search.ini", self.plan
+
+        def choose() -> None:
+            ini = Ini.read(tuned)
+            _write(path, better_search(plan.moses, ini, stack, self.dev, plan.training.threads))
+
+        given = [self.versions, tuned, *self.models, self.dev.source, stack]
+        self.steps.run("choosing the search", given, [path], choose)
+        return path
 
     def _add_second_pass(self, first_pass: Path, nbest: Path) -> tuple[Path, float, Ini]:
         """The decoder that rescores the first pass's lists, its dev BLEU and its ini."""

@@ -71,12 +71,6 @@ def with_models(ini: Ini, models: Sequence[StrPath], keep_table: bool = True) ->
     return ini
 
 
-def with_normal_search(ini: Ini, stack: int) -> Ini:
-    """Cube pruning tries phrases in a context-free order, and misses those that context favours."""
-    ini = ini.without(entry.number for entry in ini.section("early-discarding-threshold"))
-    return ini.with_value("search-algorithm", 0).with_value("stack", stack)
-
-
 def model_design(path: StrPath) -> Design | ReorderingDesign:
     """Of a weight file that an ini can name."""
     ini_path(str(Path(path).absolute()))
