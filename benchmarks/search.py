@@ -107,11 +107,14 @@ def plot(systems: Sequence[System], path: Path) -> None:
     for axes, system in zip(
         figure.subplots(1, len(systems), squeeze=False)[0], systems, strict=True
     ):
-        for name, points in _curves(system).items():
+        curves = _curves(system)
+        for name, points in curves.items():
             axes.plot(*zip(*points, strict=True), marker="o", label=name)
-        lower_first = sorted((OURS, NORMAL), key=lambda name: _curves(system)[name][0][1])
+        lower_first = (
+            (OURS, NORMAL) if curves[OURS][0][1] <= curves[NORMAL][0][1] else (NORMAL, OURS)
+        )
         for name, offset in zip(lower_first, ((3, -11), (-12, 5)), strict=True):
-            for size, point in zip(_sizes(name), _curves(system)[name], strict=True):
+            for size, point in zip(_sizes(name), curves[name], strict=True):
                 axes.annotate(str(size), point, offset, textcoords="offset points", fontsize=8)
         axes.set(title=system.pair, xscale="log", xlabel="ms a sentence", ylabel="Test BLEU")
         axes.xaxis.set_major_formatter("{x:g}")

@@ -14,12 +14,19 @@ from mosesplug.moses.decoder import LIST_FIELDS, decoder_failure
 
 
 def decode(
-    decoder: Path, ini: Path, part: Part, threads: int, output: Path, nbest: Path | None = None
+    decoder: Path,
+    ini: Path,
+    part: Part,
+    threads: int,
+    output: Path,
+    nbest: Path | None = None,
+    *,
+    hypotheses: int = HYPOTHESES,
 ) -> None:
     command: list[object] = [decoder, "-f", ini, "-v", 0, "-threads", threads]
     command += ["-input-file", part.source]
     if nbest:
-        command += ["-n-best-list", nbest, HYPOTHESES, "distinct", *LIST_FIELDS]
+        command += ["-n-best-list", nbest, hypotheses, "distinct", *LIST_FIELDS]
     with contextlib.ExitStack() as stack:
         out = stack.enter_context(open_output(output))
         messages = stack.enter_context(part.source.with_name("decoder.log").open("w+b"))

@@ -32,5 +32,5 @@ def _mean_total(moses: Path, ini: Ini, dev: Part, threads: int) -> float:
         path, source, out, nbest = (Path(directory, n) for n in ("ini", "source", "out", "nbest"))
         path.write_bytes(ini.text())
         source.write_bytes(b"".join(lines))
-        decode(moses, path, Part(source, [], len(lines)), threads, out, nbest)
+        decode(moses, path, Part(source, [], len(lines)), threads, out, nbest, hypotheses=1)
         return sum(float(each.totals[0]) for each in read_nbest(nbest)) / len(lines)
